@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Select, Table, func, select
+from sqlalchemy import FromClause, Select, Table, func, select
 from sqlalchemy.sql.elements import ColumnElement
 
 from regatlas_schema import cell_types
@@ -16,9 +16,9 @@ _gene = t.genes.c.symbol.label("gene")
 _cell_type = (t.cell_types.c.species, t.cell_types.c.tissue, t.cell_types.c.cell_type)
 
 
-def of_same_regulon(table: Table) -> ColumnElement[bool]:
-    """The condition on which a table with a row for each TF joins the edges."""
-    return (table.c.collection == t.edges.c.collection) & (table.c.tf_id == t.edges.c.tf_id)
+def of_same_regulon(table: Table, other: FromClause = t.edges) -> ColumnElement[bool]:
+    """The condition on which a table with a row for each TF joins the edges, or another such."""
+    return (table.c.collection == other.c.collection) & (table.c.tf_id == other.c.tf_id)
 
 
 _edges = (
@@ -32,11 +32,17 @@ _edge_columns = (
     *t.edges.c["weight", "correlation", "partial_correlation", "stability", "compendia", "support"],
     t.regulon_grades.c.grade,
 )
-_graded = (
-    t.regulon_grades.c.collection,
-    _tf.c.symbol.label("tf"),
-    *t.regulon_grades.c["grade", "agreement", "literature_z"],
+_sizes = (
+    select(
+        *t.edges.c["collection", "tf_id"],
+        func.count().label("targets"),
+        func.count(t.edges.c.support).label("supported"),
+        func.median(t.edges.c.compendia).label("compendia"),
+    )
+    .group_by(*t.edges.c["collection", "tf_id"])
+    .subquery("sizes")
 )
+_has_sizes = of_same_regulon(t.regulon_grades, _sizes)
 
 VIEWS: dict[str, Select[Any]] = {
     "network": select(t.edges.c.collection, *_edge_columns).select_from(_edges),
@@ -44,14 +50,11 @@ VIEWS: dict[str, Select[Any]] = {
         _edges.join(t.tissue_tfs, of_same_regulon(t.tissue_tfs))
     ),
     "grades": select(
-        *_graded,
-        func.count().label("targets"),
-        func.count(t.edges.c.support).label("supported"),
-        func.median(t.edges.c.compendia).label("compendia"),
-    )
-    .select_from(_edges)
-    .where(t.regulon_grades.c.grade.is_not(None))
-    .group_by(*_graded),
+        t.regulon_grades.c.collection,
+        t.genes.c.symbol.label("tf"),
+        *t.regulon_grades.c["grade", "agreement", "literature_z"],
+        *_sizes.c["targets", "supported", "compendia"],
+    ).select_from(t.regulon_grades.join(t.genes).join(_sizes, _has_sizes)),
     "tissue_regulators": select(
         *t.tissue_tfs.c["collection", "tissue"],
         t.genes.c.symbol.label("tf"),

@@ -26,3 +26,13 @@ def test_parameters_and_example(name):
     calls = [node for node in ast.walk(ast.parse(example)) if isinstance(node, ast.Call)]
     (call,) = (each for each in calls if ast.unparse(each.func) == name)
     signature.bind(*call.args, **{each.arg: each.value for each in call.keywords})
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, _ in inspect.getmembers(ra.Atlas, inspect.isfunction) if name[0] != "_"]
+)
+def test_queries_of_the_atlas(name):
+    query = getattr(ra.Atlas, name)
+    text, _, example = inspect.getdoc(query).partition("\n\nExamples\n--------\n>>> ")
+    assert set(inspect.signature(query).parameters) - {"self"} <= set(text.splitlines())
+    assert f".{name}(" in example

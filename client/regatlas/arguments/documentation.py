@@ -34,6 +34,25 @@ _OF_PLOTS = {
     "db": "The atlas that ``ra.score`` used, if its file has moved.",
     "ax": "The matplotlib axes to draw on. Default: those of a new figure.",
 }
+_OF_REGULONS = {
+    "tissue": "A tissue on offer, under any of its usual names, or ``all`` for every regulon.",
+    "tf": "Only the regulons of these TFs.",
+    "species": "Name the genes in this species, through orthologs. Default: the collection's.",
+    "ids": "Name genes by ``symbol``, ``entrez`` or ``ensembl``.",
+    "min_stability": "Keep the edges that are found again in this share of resampled builds.",
+}
+_OF_CELL_TYPES = {
+    "tissue": "Only the cell types of this tissue, under any of its usual names.",
+    "cell_type": "Only the cell type of this name.",
+    "species": "'human' or 'mouse'.",
+}
+# By how the name of a function's module starts. The first that fits counts.
+_SHARED = {
+    "regatlas.pl.": _OF_PLOTS,
+    "regatlas.atlas.regulons": _OF_REGULONS,
+    "regatlas.atlas.knowledge": _OF_CELL_TYPES,
+    "": _OF_STEPS,
+}
 _HEADING = "\n\nParameters\n----------\n"
 
 
@@ -41,7 +60,7 @@ def documented(example: str) -> Callable[[Function], Function]:
     """Complete a docstring with the shared parameters that it does not describe, and an example."""
 
     def complete(function: Function) -> Function:
-        shared = _OF_PLOTS if function.__module__.startswith("regatlas.pl.") else _OF_STEPS
+        shared = next(_SHARED[start] for start in _SHARED if function.__module__.startswith(start))
         text, returns, result = (inspect.getdoc(function) or "").partition("\n\nReturns\n")
         summary, _, own = text.partition(_HEADING)
         written = re.split(r"\n(?=\S)", own)  # An entry is a line of names, and its indented text.
@@ -50,9 +69,9 @@ def documented(example: str) -> Callable[[Function], Function]:
         entries = [
             by_name[name] for name in inspect.signature(function).parameters if name in by_name
         ]
-        parameters = "\n".join(dict.fromkeys(entries))
+        parameters = _HEADING + "\n".join(dict.fromkeys(entries)) if entries else ""
         examples = f"\n\nExamples\n--------\n>>> {example}"
-        function.__doc__ = f"{summary}{_HEADING}{parameters}{returns}{result}{examples}"
+        function.__doc__ = f"{summary}{parameters}{returns}{result}{examples}"
         return function
 
     return complete

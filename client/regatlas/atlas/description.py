@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 def describe(atlas: "Atlas") -> str:
     """The file, its collections, the chosen one's parameters and tissues, and the sources."""
-    identity, edges = atlas.identity, atlas.regulons("all")
+    identity, network = atlas.identity, atlas.network("all")
     lines = [
         f"Atlas:          {atlas.path}",
         f"Format version: {identity['format_version']}, built by {identity['built_by']}",
@@ -27,7 +27,7 @@ def describe(atlas: "Atlas") -> str:
         "",
         f"Collection {atlas.collection}",
         _item(
-            f"{edges['source'].nunique():,} TFs, {len(edges):,} edges, "
+            f"{len(network.sources):,} TFs, {len(network.edge_weight):,} edges, "
             f"a universe of {len(atlas.universe()):,} genes"
         ),
         _item(", ".join(f"{name}={value}" for name, value in atlas.parameters.items())),

@@ -6,37 +6,28 @@ import pandas as pd
 from sqlalchemy import Select, select, true
 
 from regatlas.arguments import check_choice
-from regatlas.atlas.connection import Connection
+from regatlas.arguments.documentation import documented
+from regatlas.atlas.collection import CollectionQueries
 from regatlas.atlas.tissue_names import marker_headings, usual_name
 from regatlas.errors import unknown
-from regatlas.genes import SPECIES, GeneIndex, Species
+from regatlas.genes import SPECIES, Species
 from regatlas_schema import tables as t
 from regatlas_schema.views import VIEWS
 
 
-class Knowledge:
-    _connection: Connection
-
-    @property
-    def gene_index(self) -> GeneIndex:
-        """Resolves gene names, and maps genes between the species."""
-        return self._connection.gene_index
-
+class KnowledgeQueries(CollectionQueries):
+    @documented("ra.open_atlas().sources()")
     def sources(self) -> pd.DataFrame:
-        """What the atlas was made from: version, address, checksum, terms and citation.
-
-        Examples
-        --------
-        >>> ra.open_atlas().sources()
-        """
+        """What the atlas was made from: version, address, checksum, terms and citation."""
         return self._connection.frame(select(t.sources).order_by(t.sources.c.source))
 
+    @documented('ra.open_atlas().cell_types("lung")')
     def cell_types(self, tissue: str | None = None, *, species: Species = "human") -> pd.DataFrame:
         """The cell types that have markers: ``cell_type``, ``tissue`` and the ``parent`` type."""
-        return self._of_cell_types(select(t.cell_types), tissue, species).drop(
-            columns="cell_type_id"
-        )
+        types = select(*t.cell_types.c["species", "tissue", "cell_type", "parent"])
+        return self._of_cell_types(types, tissue, species)
 
+    @documented('ra.open_atlas().markers("pancreas", cell_type="Beta cells")')
     def markers(
         self, tissue: str | None = None, *, species: Species = "human", cell_type: str | None = None
     ) -> pd.DataFrame:
@@ -44,6 +35,7 @@ class Knowledge:
         view = VIEWS["cell_markers"].order_by(t.genes.c.symbol, t.markers.c.source)
         return self._of_cell_types(view, tissue, species, cell_type)
 
+    @documented('ra.open_atlas().training_sets("lung", species="mouse")')
     def training_sets(
         self, tissue: str | None = None, *, species: Species = "human", cell_type: str | None = None
     ) -> pd.DataFrame:
@@ -51,6 +43,7 @@ class Knowledge:
         view = VIEWS["training_sets"].order_by(t.training_genes.c.rank)
         return self._of_cell_types(view, tissue, species, cell_type)
 
+    @documented('ra.open_atlas().gene_sets("hallmark", species="mouse")')
     def gene_sets(
         self, library: str | None = None, *, species: Species = "human", gene_set: str | None = None
     ) -> pd.DataFrame:
@@ -64,10 +57,6 @@ class Knowledge:
             A library that exists only for the other species is mapped through orthologs.
         gene_set
             Only the set of this name.
-
-        Examples
-        --------
-        >>> ra.open_atlas().gene_sets("hallmark", species="mouse")
         """
         check_choice("species", species, SPECIES)
         libraries = self._connection.frame(select(*t.gene_sets.c["library", "species"]).distinct())
@@ -88,18 +77,9 @@ class Knowledge:
         gene_ids = self.gene_index.in_species(sets.pop("gene_id").to_numpy(), species)
         return sets.assign(gene=self.gene_index.names(gene_ids)).dropna().reset_index(drop=True)
 
+    @documented('ra.open_atlas().transcription_factors("mouse")')
     def transcription_factors(self, species: Species = "human") -> list[str]:
-        """The symbols of a species' transcription factors.
-
-        Parameters
-        ----------
-        species
-            ``human`` or ``mouse``.
-
-        Examples
-        --------
-        >>> ra.open_atlas().transcription_factors("mouse")
-        """
+        """The symbols of a species' transcription factors."""
         check_choice("species", species, SPECIES)
         symbols = (
             select(t.genes.c.symbol)

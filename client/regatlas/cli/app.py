@@ -40,9 +40,9 @@ def run(program: typer.Typer, name: str, arguments: Sequence[str] | None) -> Non
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):  # Redirected on Windows, it has a code page.
         sys.stdout.reconfigure(errors="replace")
-    # Importing the numeric libraries makes millions of objects that last; by default, the collector
-    # would spend a fifth of a short command in going over them.
-    gc.set_threshold(200_000)
+    # Importing the numeric libraries makes about half a million objects that last. The collector
+    # would spend a fifth of a short command in going over them, so it waits for more than that.
+    gc.set_threshold(1_000_000)
     try:
         with warnings.catch_warnings(action="always", category=RegatlasWarning):
             warnings.showwarning = _show_warning

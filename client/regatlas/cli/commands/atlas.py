@@ -1,5 +1,6 @@
 """Commands that look things up in the atlas."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -106,8 +107,6 @@ def markers(
 
 def show_table(table: "pd.DataFrame", output: Path | None) -> None:
     """Aligned columns for a person at a terminal; CSV for a pipe."""
-    import sys
-
     from regatlas.io.writing import write_table
 
     if output is None and sys.stdout.isatty() and len(table):
