@@ -13,13 +13,14 @@ import numpy as np
 
 import regatlas as ra
 from measuring import extra_megabytes, quieten, report, seconds
-from regatlas.matrix.filtered import filtered, normalising_once
-from regatlas.matrix.in_file import cells_in_file
+from regatlas.matrix.filtered import filtered
+from regatlas.matrix.in_file import cells_in_files
+from regatlas.matrix.sharing import normalising_once
 from streaming import write_cells
 
 
 def checks_and_tests(path):
-    with cells_in_file(path, ra.open_atlas()) as cells, normalising_once():
+    with cells_in_files([path], ra.open_atlas()) as cells, normalising_once():
         ra.preprocess(cells)
         data = filtered(cells)
         data.tests(np.arange(len(data.cells)) % 20)

@@ -12,7 +12,7 @@ import pandas as pd
 
 import regatlas as ra
 from measuring import quieten
-from regatlas.matrix.filtered import normalising_once
+from regatlas.matrix.sharing import normalising_once
 from textbook import textbook_tfs
 
 FIRST = 25

@@ -13,7 +13,6 @@ from numpy.typing import DTypeLike
 from regatlas.activity.last_scoring import last_scoring
 from regatlas.activity.methods.group_sums import moments_of_scores
 from regatlas.activity.scoring.joint_data import JointData
-from regatlas.activity.scoring.passes import ThreadRunner
 from regatlas.matrix.filtered import FilteredMatrix, FilterOptions
 from regatlas.matrix.matrices import row_ranges
 from regatlas.matrix.methods.sampling import draw_cells
@@ -95,10 +94,10 @@ def _stored_with(cells: AnnData, tfs: pd.Index) -> pd.DataFrame | None:
 def _scored_anew(
     cells: AnnData, rows: IntArray, tfs: pd.Index
 ) -> Iterator[tuple[slice, FloatArray]]:
-    """Consecutive places among the rows, and their scores on the recorded gene moments."""
+    """Consecutive places among the rows, and their scores on the recorded means and spreads."""
     last, record = last_scoring(cells), SCORE.read(cells)
-    threads = FilteredMatrix.of(cells, last.expression, FilterOptions(), last.atlas, None).threads
-    data = JointData({"the cells": last.expression}, last.atlas.gene_index, ThreadRunner(threads))
+    shared = FilteredMatrix.of(cells, last.expression, FilterOptions(), last.atlas, None)
+    data = JointData.of(shared.expression, last.atlas.gene_index)
     weights = last.alignment.weights[last.alignment.tfs.get_indexer(tfs)]
     mean, sd = record["standard"].to_numpy().T
     wanted = np.zeros(cells.n_obs, bool)

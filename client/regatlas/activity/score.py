@@ -14,8 +14,9 @@ import regatlas
 from regatlas.activity.scoring.alignment import named_in
 from regatlas.activity.scoring.data_sets import ScoredCells
 from regatlas.activity.scoring.joint_data import joint_data
+from regatlas.activity.scoring.options import MIN_COVERAGE, ScoreOptions, Standardise
 from regatlas.activity.scoring.reference import Reference
-from regatlas.activity.scoring.scores import MIN_COVERAGE, Scores, Standardise, scoring
+from regatlas.activity.scoring.scores import Scores, scoring
 from regatlas.arguments.documentation import documented
 from regatlas.atlas import Network, open_atlas
 from regatlas.atlas.opening import Database
@@ -77,12 +78,11 @@ def score(
     standardise
         ``"centre"`` subtracts each gene's mean without dividing by its spread.
     reference
-        Frozen gene moments from ``fit_reference``, or their file, in place of these cells' own.
+        Genes' means and spreads from ``fit_reference``, or their file, in place of the cells' own.
     own_symbols
         Name the atlas's TFs by their symbols in the cells' species, where they have one.
     """
-    with scoring(
-        cells,
+    options = ScoreOptions(
         tissue,
         network=network,
         universe=universe,
@@ -98,12 +98,17 @@ def score(
         collection=collection,
         threads=threads,
         scheduler=scheduler,
-    ) as scores:
+    )
+    return score_with(cells, options)
+
+
+def score_with(cells: ScoredCells, options: ScoreOptions) -> pd.DataFrame:
+    with scoring(cells, options) as scores:
         activity = _of_every_row(scores) if isinstance(cells, AnnData) else scores.table()
     # A view of a backed AnnData cannot hold results.
     if isinstance(cells, AnnData) and not (cells.isbacked and cells.is_view):
         store_activity(cells, activity)
-        _record(cells, scores, is_own_network=network is not None)
+        _record(cells, scores)
     else:
         activity.attrs = _as_plain(scores)
     return activity
@@ -129,7 +134,7 @@ def score_to_file(
     output
         The file to write, or None for standard output.
     save_reference
-        A parquet file for the gene moments, as ``fit_reference`` gives them.
+        A parquet file for the genes' means and spreads, as ``fit_reference`` gives them.
     """
     path = None if output is None else Path(output)
     if path is not None:
@@ -140,7 +145,7 @@ def score_to_file(
     if save_reference is not None:
         protect_inputs(Path(save_reference), path, *inputs)
         check_destination(Path(save_reference))
-    with scoring(cells, tissue, **options) as scores:
+    with scoring(cells, ScoreOptions(tissue, **options)) as scores:
         if save_reference is not None:
             scores.data.reference().save(save_reference)
         write_pieces(_with_names(scores), path)
@@ -163,36 +168,31 @@ def fit_reference(
     threads: int | None = None,
     scheduler: Any = None,
 ) -> Reference:
-    """The gene moments of these cells, on which ``score`` can later score others, even one.
+    """Each gene's mean and spread in these cells, on which ``score`` can later score others.
 
     Parameters
     ----------
     cells
         As in ``ra.score``.
     """
-    with joint_data(
-        cells,
-        open_atlas(db),
-        layer=layer,
-        scale=scale,
-        species=species,
-        threads=threads,
-        scheduler=scheduler,
-    ) as data:
+    options = ScoreOptions(
+        layer=layer, scale=scale, species=species, threads=threads, scheduler=scheduler
+    )
+    with joint_data(cells, open_atlas(db), options) as data:
         return data.reference()
 
 
-def score_on_demand(cells: AnnData, tissue: str | None = None, **options: Any) -> None:
+def score_on_demand(cells: AnnData, options: ScoreOptions) -> None:
     """As ``score``, but only the genes' moments are kept, from which ``activity_of`` scores."""
-    with scoring(cells, tissue, **options) as scores:
+    with scoring(cells, options) as scores:
         standard = pd.DataFrame({"mean": scores.mean, "sd": scores.sd})
         not_cells = pd.DataFrame({"cell": cells.obs_names[~scores.data.is_cell]})
         forget_activity(cells)
-        _record(cells, scores, tissue is None, standard=standard, not_cells=not_cells)
+        _record(cells, scores, standard=standard, not_cells=not_cells)
 
 
-def _record(cells: AnnData, scores: Scores, is_own_network: bool, **tables: pd.DataFrame) -> None:
-    own_network = scores.network.tables() if is_own_network else {}
+def _record(cells: AnnData, scores: Scores, **tables: pd.DataFrame) -> None:
+    own_network = {} if scores.options.network is None else scores.network.tables()
     SCORE.write(cells, scores.parameters(), {"coverage": scores.coverage, **own_network, **tables})
 
 
@@ -245,40 +245,16 @@ def _as_plain(scores: Scores) -> dict[str, Any]:
     return {"version": regatlas.__version__, "parameters": parameters, "coverage": coverage}
 
 
-def ensure_scored(
-    cells: AnnData,
-    *,
-    tissue: str | None,
-    network: NetworkInput | None,
-    layer: str | None,
-    scale: ScaleOption,
-    species: Species | None,
-    min_coverage: int,
-    db: Database,
-    collection: str | None = None,
-    threads: int | None,
-) -> None:
+def ensure_scored(cells: AnnData, options: ScoreOptions) -> None:
     """Score the cells if a tissue or a network is given. Otherwise they must have scores."""
-    if tissue is not None or network is not None:
-        score(
-            cells,
-            tissue,
-            network=network,
-            layer=layer,
-            scale=scale,
-            species=species,
-            min_coverage=min_coverage,
-            db=db,
-            collection=collection,
-            threads=threads,
-        )
+    if options.tissue is not None or options.network is not None:
+        score_with(cells, options)
         return
     if SCORE.find(cells) is None:
         raise InputError(
             "The cells have no TF activities. Give --tissue or --network (tissue= or network= in "
             "Python), or run ra.score first."
         )
-    given = {"layer": layer, "species": species, "db": db, "collection": collection}
-    changed = {"scale": scale != "auto", "min_coverage": min_coverage != MIN_COVERAGE}
-    if idle := [name for name, value in (given | changed).items() if value]:
-        raise InputError(f"{idle[0]} applies to scoring. Give the tissue or network as well.")
+    for name in ("layer", "species", "db", "collection", "scale", "min_coverage"):
+        if getattr(options, name) != getattr(ScoreOptions, name):
+            raise InputError(f"{name} applies to scoring. Give the tissue or network as well.")

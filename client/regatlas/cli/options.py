@@ -55,6 +55,10 @@ MinStability = Annotated[
     Option("--min-stability", help="Keep edges found in this share of resampled builds."),
 ]
 Threads = Annotated[int | None, Option("--threads", min=1, help="Default: one per core.")]
+Scheduler = Annotated[
+    str | None,
+    Option("--scheduler", help="Address of a dask scheduler to run on."),
+]
 Clusters = Annotated[
     str | None, Option(help="Column of cluster labels. Default: that of `regatlas cluster`.")
 ]

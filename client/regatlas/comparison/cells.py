@@ -9,7 +9,6 @@ from scipy import sparse
 
 from regatlas.activity.last_scoring import LastScoring
 from regatlas.activity.scoring.joint_data import JointData
-from regatlas.activity.scoring.passes import ThreadRunner
 from regatlas.comparison.counts import Reader, as_given, count_reader, summed
 from regatlas.comparison.methods.ambient import drawn_reads
 from regatlas.comparison.methods.depth import thinned
@@ -148,8 +147,7 @@ class DrawnCells:
 
     @cached_property
     def _data(self) -> JointData:
-        index = self.scoring.atlas.gene_index
-        return JointData({"the cells": self.expression}, index, ThreadRunner(self.threads))
+        return JointData.of(self.expression, self.scoring.atlas.gene_index)
 
     def _with(self, blocks: Iterable[Block], scale: Scale) -> "DrawnCells":
         changed = replace(self.expression, matrix=DrawnMatrix(list(blocks)), scale=scale)

@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from regatlas.activity.score import ensure_scored
-from regatlas.activity.scoring.scores import MIN_COVERAGE
+from regatlas.activity.scoring.options import MIN_COVERAGE, ScoreOptions
 from regatlas.arguments import as_list
 from regatlas.arguments.documentation import documented
 from regatlas.atlas.opening import Database
@@ -134,18 +134,8 @@ def compare(
         max_cells=max_cells,
         seed=seed,
     )
-    ensure_scored(
-        cells,
-        tissue=tissue,
-        network=network,
-        layer=layer,
-        scale=scale,
-        species=species,
-        min_coverage=min_coverage,
-        db=db,
-        collection=collection,
-        threads=threads,
-    )
+    scoring = tissue, network, layer, scale, species, min_coverage, db, collection, threads
+    ensure_scored(cells, ScoreOptions(*scoring))
     study = _prepared(cells, question, threads)
     table, of_programmes = tf_tables(study, study.comparisons)
     tables = {"table": table, "programmes": of_programmes}
@@ -222,18 +212,8 @@ def compare_patients(
     options.setdefault("max_cells", MAX_CELLS)
     options["min_effect"] = _floor(options.get("min_effect"), options["paper"])
     question = Question(by, within=[*as_list(within), sample], patient=sample, **options)
-    ensure_scored(
-        cells,
-        tissue=tissue,
-        network=network,
-        layer=layer,
-        scale=scale,
-        species=species,
-        min_coverage=min_coverage,
-        db=db,
-        collection=collection,
-        threads=threads,
-    )
+    scoring = tissue, network, layer, scale, species, min_coverage, db, collection, threads
+    ensure_scored(cells, ScoreOptions(*scoring))
     study = _prepared(cells, question, threads)
     table = tf_tables(study, study.comparisons)[0]
     table = table.rename(columns={list(study.comparisons[0].names)[-1]: "sample"})

@@ -8,8 +8,7 @@ import pandas as pd
 from regatlas.activity.methods.group_sums import moments_of_scores
 from regatlas.activity.scoring.alignment import Alignment, align
 from regatlas.activity.scoring.joint_data import JointData
-from regatlas.activity.scoring.passes import ThreadRunner
-from regatlas.activity.scoring.scores import MIN_COVERAGE
+from regatlas.activity.scoring.options import MIN_COVERAGE
 from regatlas.atlas import Network, open_atlas
 from regatlas.driving_force.methods.regulon_activity import (
     profile_activity,
@@ -77,8 +76,7 @@ def _activity_moments(data: FilteredMatrix, codes: IntArray, aligned: Alignment)
     """Clusters x regulons, of the scores of a repeatable draw of the kept cells."""
     drawn = draw_cells(codes + 1, MOST_SCORED_CELLS, np.random.default_rng(0))
     expression = draw(data.expression, data.rows[drawn], data.threads)
-    index, runner = open_atlas(data.db).gene_index, ThreadRunner(data.threads)
-    joint = JointData({"the cells": expression}, index, runner)
+    joint = JointData.of(expression, open_atlas(data.db).gene_index)
     genes = joint.moments().take(aligned.universe)
     pieces = joint.scores(aligned.weights, aligned.universe, genes.mean, genes.sd)
     return moments_of_scores(pieces, codes[drawn], len(aligned.tfs))

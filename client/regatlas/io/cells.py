@@ -28,7 +28,7 @@ from regatlas.io.matrix_table import read_matrix
 from regatlas.io.metadata import join_metadata
 from regatlas.io.orientation import saved_transposed
 from regatlas.io.r_cells import read_r_cells
-from regatlas.io.samples import check_distinct, combine
+from regatlas.io.samples import check_distinct, combine, genes_detected
 from regatlas.io.table_cells import table_cells
 from regatlas.io.tenx import read_tenx_h5
 from regatlas.io.triplets import matrix_file
@@ -69,8 +69,19 @@ def read(
     context = ReadContext(open_atlas(db).gene_index.recognised, known_names, assay)
     # anndata warns of old formats and of repeated names; neither is for the user to mend.
     with warnings.catch_warnings(action="ignore"):
-        samples = _read_each(_named(paths), context, nesting=0)
+        samples = _read_each(named_samples(paths), context, nesting=0)
         cells = combine(samples, context) if len(samples) > 1 else samples.popitem()[1]
+    finish_reading(cells, paths, context, metadata)
+    return cells
+
+
+def finish_reading(
+    cells: AnnData,
+    paths: Sequence[Path],
+    context: ReadContext,
+    metadata: pd.DataFrame | FilePath | None,
+) -> None:
+    """Join the metadata, and say and record what was read."""
     if repeats := int(cells.obs_names.duplicated().sum()):
         context.assumed.append(f"{repeats:,} repeated cell names are kept as separate cells")
     files = examples(each.name or each.resolve().name for each in paths)
@@ -83,10 +94,9 @@ def read(
         with warnings.catch_warnings(action="ignore"):
             cells.obs = join_metadata(cells.obs, metadata)
     READ.write(cells, {"file": files, "format": formats, "assumed": "; ".join(assumed)})
-    return cells
 
 
-def _named(paths: list[Path]) -> dict[str, Path]:
+def named_samples(paths: Sequence[Path]) -> dict[str, Path]:
     """Each path by its sample, which is told from what the paths do not have in common."""
     if not paths:
         raise InputError("No cells were given. Name a file or a folder.")
@@ -104,14 +114,19 @@ def _named(paths: list[Path]) -> dict[str, Path]:
     return dict(zip(names, paths, strict=True))
 
 
+def sample_labels(name: str, path: Path, inner_names: Collection[str]) -> list[str]:
+    """Of the samples within one of the named paths."""
+    if len(inner_names) == 1:
+        return [name or inner or path.name for inner in inner_names]
+    return ["_".join(filter(None, (name, inner))) or path.name for inner in inner_names]
+
+
 def _read_each(paths: dict[str, Path], context: ReadContext, nesting: int) -> dict[str, AnnData]:
     """The samples of all these paths, by name. ``nesting`` counts the archives around them."""
     samples = {}
     for name, path in paths.items():
         found = _read_samples(path, context, nesting)
-        for inner, cells in found.items():
-            parts = (name, inner) if len(found) > 1 else (name or inner,)
-            label = "_".join(filter(None, parts)) or path.name
+        for label, cells in zip(sample_labels(name, path, found), found.values(), strict=True):
             if label in samples:
                 raise InputError(f"Two samples would be named {label}. Rename one's file.")
             samples[label] = cells
@@ -152,7 +167,7 @@ def _read_folder(folder: Path, context: ReadContext, nesting: int) -> dict[str, 
             samples |= found
         else:
             context.assumed.append(f"{path.name} is not RNA, and is left out")
-    check_distinct(samples)
+    check_distinct(genes_detected(samples))
     return samples
 
 

@@ -28,8 +28,8 @@ def combine(samples: dict[str, AnnData], context: ReadContext) -> AnnData:
     Embeddings are left behind: each file's has axes of its own.
     """
     parts = list(samples.values())
-    _check_units(samples)
-    columns = _shared_genes({name: part.var for name, part in samples.items()})
+    check_units(samples)
+    columns = shared_genes({name: part.var for name, part in samples.items()})
     obs = _annotations(samples, context)
     cells = AnnData(obs=obs, var=parts[0].var.iloc[columns[0]])
     if all(part.X is not None for part in parts):
@@ -38,7 +38,7 @@ def combine(samples: dict[str, AnnData], context: ReadContext) -> AnnData:
         if all(name in part.layers for part in parts):
             cells.layers[name] = _stacked([part.layers[name] for part in parts], columns)
     if all(part.raw is not None for part in parts):
-        columns = _shared_genes({name: part.raw.var for name, part in samples.items()})
+        columns = shared_genes({name: part.raw.var for name, part in samples.items()})
         matrix = _stacked([part.raw.X for part in parts], columns)
         cells.raw = AnnData(matrix, var=parts[0].raw.var.iloc[columns[0]])
     if "log1p" in parts[0].uns:
@@ -52,14 +52,18 @@ def combine(samples: dict[str, AnnData], context: ReadContext) -> AnnData:
     return cells
 
 
-def check_distinct(samples: dict[str, AnnData]) -> None:
-    """Refuse a folder's files if two of them are versions of the same cells."""
-    detected = {
+def genes_detected(samples: dict[str, AnnData]) -> dict[str, pd.Series]:
+    return {
         name: pd.Series(np.asarray((cells.X != 0).sum(axis=1)).ravel(), cells.obs_names)
         for name, cells in samples.items()
-        if cells.X is not None and cells.obs_names.is_unique and cells.n_obs >= _FEWEST_TO_CORRELATE
+        if cells.X is not None
     }
-    for one, other in combinations(detected, 2):
+
+
+def check_distinct(detected: dict[str, pd.Series]) -> None:
+    """Refuse a folder's files if, by each cell's number of genes, two hold the same cells."""
+    comparable = [name for name, own in detected.items() if own.index.is_unique]
+    for one, other in combinations(comparable, 2):
         if accession(one) != accession(other) and accession(one) and accession(other):
             continue
         first, second = detected[one].align(detected[other], join="inner")
@@ -71,7 +75,7 @@ def check_distinct(samples: dict[str, AnnData]) -> None:
             )
 
 
-def _check_units(samples: dict[str, AnnData]) -> None:
+def check_units(samples: dict[str, AnnData]) -> None:
     units = {_units(cells): name for name, cells in samples.items() if cells.X is not None}
     if len(units) > 1:
         found = examples(f"{name} has {kind}" for kind, name in units.items())
@@ -93,7 +97,7 @@ def _units(cells: AnnData) -> str:
     return f"logarithms to base {base}" if base else "logarithms"
 
 
-def _shared_genes(genes: dict[str, pd.DataFrame]) -> list[np.ndarray]:
+def shared_genes(genes: dict[str, pd.DataFrame]) -> list[np.ndarray]:
     """For each sample, the positions of the genes that all have: by id if all have ids."""
     first, *others = genes.values()
     if all(var.index.equals(first.index) for var in others):

@@ -103,8 +103,9 @@ def _of_rich_types(
         own = mitochondria.own_genes(linear.above(np.select([poor, doubted], [0, 1], -1), level))
         if own.sum() < mitochondria.FEWEST_OWN_GENES:
             break
-        found = [piece[:, own].getnnz(axis=1) for _, piece in linear.values.pieces()]
-        own_share = np.concatenate(found) / np.maximum(genes, 1)
+        pieces = linear.values.pieces(columns=np.flatnonzero(own))
+        found = np.concatenate([piece.getnnz(axis=1) for _, piece in pieces])
+        own_share = found / np.maximum(genes, 1)
         members = mitochondria.of_the_type(own_share, poor, doubted) & cells
         if not (members & doubted).any():
             break

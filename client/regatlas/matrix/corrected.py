@@ -14,14 +14,15 @@ from regatlas.matrix.methods.evidence import HIGHEST_LOG
 from regatlas.numeric.arrays import BoolArray
 
 Correction = Callable[[Block, int], Block]
-"""Takes a block and its first row. It must pickle, since a cluster's workers apply it too."""
+"""Takes a block and its first row. It must pickle, since dask's workers apply it too."""
 
 
 class CorrectedMatrix(Matrix):
     def __init__(self, source: Matrix, correct: Correction, n_columns: int | None = None) -> None:
         self.source, self.correct = source, correct
         self.shape = source.shape[0], source.shape[1] if n_columns is None else n_columns
-        self.dtype, self.n_values, self.in_memory = source.dtype, source.n_values, source.in_memory
+        self.dtype, self.n_values = source.dtype, source.n_values
+        self.in_memory, self.workers_can_read = source.in_memory, source.workers_can_read
 
     def rows(self, start: int, stop: int) -> Block:
         return self.correct(self.source.rows(start, stop), start)
@@ -50,9 +51,12 @@ class OwnGenes:
 
     def __call__(self, block: Block, first_row: int) -> Block:
         block, _ = blocks.survey(block)
-        return blocks.part(block, ~self.is_foreign(block), self.own)
+        return blocks.part(block, ~self._is_foreign(block), self.own)
 
-    def is_foreign(self, surveyed: Block) -> BoolArray:
+    def foreign_cells(self, _places: slice, block: Block) -> BoolArray:
+        return self._is_foreign(blocks.survey(block)[0])
+
+    def _is_foreign(self, surveyed: Block) -> BoolArray:
         """The cells that have more of the other species' RNA than of their own."""
         if not self.other_species.any():
             return np.zeros(surveyed.n_rows, bool)

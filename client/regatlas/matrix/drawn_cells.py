@@ -1,16 +1,18 @@
 """Copies scattered cells out of any matrix, in blocks that the scoring kernels read."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from regatlas.matrix import Expression
-from regatlas.matrix.checks import CellError, checked
+from regatlas.matrix.checks import checked
+from regatlas.matrix.jobs import jobs_of
 from regatlas.matrix.matrices import Matrix, row_ranges
-from regatlas.matrix.methods.blocks import Block, joined, some_rows, survey
+from regatlas.matrix.methods.blocks import Block, joined, regrouped, survey
 from regatlas.matrix.methods.rows import RowPlan, normalised
+from regatlas.matrix.methods.scale import Scale
 from regatlas.numeric.arrays import IntArray
-from regatlas.numeric.parallel import thread_map
 
 CELLS_PER_BLOCK = 1024  # Fixed, so that results do not depend on the threads.
 
@@ -30,42 +32,22 @@ class DrawnMatrix(Matrix):
         return row_ranges(self.shape[0], CELLS_PER_BLOCK)
 
 
-class SomeRows(Matrix):
-    """Rising rows of a matrix, which are taken from it as they are read."""
-
-    def __init__(self, source: Matrix, rows: IntArray) -> None:
-        self._source, self._rows = source, rows
-        self.shape, self.dtype = (len(rows), source.shape[1]), source.dtype
-        self.n_values, self.in_memory = source.n_values, source.in_memory  # at most so many
-
-    def rows(self, start: int, stop: int) -> Block:
-        return take(self._source, self._rows[start:stop])
-
-
 def draw(expression: Expression, rows: IntArray, threads: int | None) -> Expression:
-    """A copy of these sorted rows of the data."""
+    """A copy of these rising rows of the data."""
+    source = replace(expression, threads=threads)
+    parts = source.gathered(partial(_checked, source.scale), iter, rows)
+    matrix = DrawnMatrix(list(regrouped(parts, CELLS_PER_BLOCK)))
+    return replace(source, matrix=matrix, cells=source.cells[rows])
 
-    def piece(start: int) -> Block:
-        block = take(expression.matrix, rows[start : start + CELLS_PER_BLOCK])
-        return checked(block, start, expression.scale)[0]
 
-    try:
-        blocks = list(thread_map(piece, range(0, len(rows), CELLS_PER_BLOCK), threads))
-    except CellError as error:
-        raise error.named(expression.cells[rows], expression.names) from None
-    return replace(
-        expression, matrix=DrawnMatrix(blocks), cells=expression.cells[rows], threads=threads
-    )
+def _checked(scale: Scale, _places: slice, block: Block) -> Block:
+    return checked(block, 0, scale)[0]
 
 
 def take(matrix: Matrix, rows: IntArray) -> Block:
-    ranges = np.array(matrix.ranges())
-    home = np.searchsorted(ranges[:, 1], rows, side="right")
-    parts = []
-    for number in np.unique(home):
-        start, stop = ranges[number].tolist()
-        parts.append(some_rows(matrix.rows(start, stop), rows[home == number] - start))
-    return joined(parts)
+    """A few rising rows, as they are stored."""
+    jobs = jobs_of(matrix, rows)
+    return joined([job.done(lambda _, own: own, matrix.rows(job.start, job.stop)) for job in jobs])
 
 
 def by_plan(block: Block, plan: RowPlan) -> Block:

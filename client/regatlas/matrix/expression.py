@@ -1,28 +1,28 @@
 """The one matrix type: stored values, what they were taken to be, and their normalised forms."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import DTypeLike
 from scipy import sparse
 
 from regatlas.errors import InputError, counted, examples
 from regatlas.genes import GeneMatch
 from regatlas.matrix.checks import CellError, checked
 from regatlas.matrix.corrected import OwnGenes, uncorrected
-from regatlas.matrix.matrices import BLOCKS_WITHOUT_PROGRESS, Matrix
-from regatlas.matrix.methods.blocks import Block, some_rows, survey
+from regatlas.matrix.jobs import Gather, Gathered, Result, Work
+from regatlas.matrix.matrices import Matrix
+from regatlas.matrix.methods.blocks import Block
 from regatlas.matrix.methods.linear import LinearMatrix
-from regatlas.matrix.methods.rows import normalised, plan_rows
+from regatlas.matrix.methods.rows import RowPlan, normalised, plan_rows
 from regatlas.matrix.methods.scale import Scale
 from regatlas.matrix.methods.thresholds import fpkm_unit
-from regatlas.matrix.methods.values import HeldValues, Pieces, Values, csr_view
-from regatlas.notes import progress
+from regatlas.matrix.methods.values import HeldValues, Values, csr_view
+from regatlas.matrix.passes import READING, pass_over
 from regatlas.numeric.arrays import BoolArray, IntArray
 from regatlas.numeric.parallel import thread_map
 
@@ -46,51 +46,30 @@ class Expression:
     paper: bool = False  # A gene that is named twice stays two, and linear values are float64.
     threads: int | None = None
 
-    def blocks(
-        self, *, to_linear: bool = False, rows: IntArray | None = None
-    ) -> Iterator[tuple[slice, Block, bool]]:
-        """Consecutive cells: their places, their log or linear values, and if columns are sorted.
-
-        With rising ``rows``, only those are read, and the places are among them. A gene named
-        twice is summed into its first column, and its others are left empty.
-        """
-        n_cells, n_genes = self.matrix.shape
-        slots = np.arange(n_genes) if self.paper else self.genes.first
-        plan = plan_rows(self.scale, slots, n_genes, to_linear=to_linear)
-        wanted = np.arange(n_cells) if rows is None else rows
-        ranges = np.array(self.matrix.ranges())
-        jobs = np.hstack([ranges, np.searchsorted(wanted, ranges)]).tolist()
-        jobs = [job for job in jobs if job[2] < job[3]]
-
-        def normalise(job: list[int]) -> tuple[slice, Block, bool]:
-            start, stop, first, last = job
-            block = self.matrix.rows(start, stop)
-            if last - first < stop - start:
-                block = some_rows(block, wanted[first:last] - start)
-            try:
-                block, totals = checked(block, 0, self.scale)
-            except CellError as error:
-                raise error.among(wanted[first:last]) from None
-            values = normalised(block, totals.total, plan, self._dtype(to_linear))
-            return slice(first, last), *values
-
-        results = thread_map(normalise, jobs, self.threads)
-        is_long = len(jobs) > BLOCKS_WITHOUT_PROGRESS
+    def gathered(
+        self,
+        work: Work[Result],
+        gather: Gather[Result, Gathered],
+        rows: IntArray | None = None,
+        title: str = READING,
+    ) -> Iterator[Gathered]:
+        """A ``pass_over`` the stored values, whose errors name the cell and the gene."""
         try:
-            yield from progress(results, "Reading the cells", len(jobs)) if is_long else results
+            yield from pass_over(self.matrix, work, gather, rows, self.threads, title)
         except CellError as error:
             raise self.explain(error) from None
 
-    def streamed(self, *, to_linear: bool = False) -> Values:
-        """Log or linear values that are read anew for each question, wherever the matrix is."""
+    def streamed(self, *, to_linear: bool = False, unit: float = 1) -> "StreamedValues":
+        """Log or linear values that are read anew for each question, wherever the matrix is.
 
-        def read(rows: IntArray | None) -> Pieces:
-            for places, block, in_order in self.blocks(to_linear=to_linear, rows=rows):
-                columns = block.columns.view(np.int32)
-                piece = csr_view(block.data, columns, block.starts, block.n_columns)
-                yield places, piece if in_order else block.to_csr()
-
-        return Values(read, self.matrix.shape, self._dtype(to_linear), self.threads)
+        A gene named twice is summed into its first column, and its others are left empty.
+        """
+        n_genes = self.matrix.shape[1]
+        slots = np.arange(n_genes) if self.paper else self.genes.first
+        plan = plan_rows(self.scale, slots, n_genes, to_linear=to_linear)
+        is_double = self.matrix.dtype == np.float64 or (self.paper and to_linear)
+        dtype = np.float64 if is_double else np.float32
+        return StreamedValues(self, _Normaliser(self.scale, plan, dtype, unit))
 
     @cached_property
     def log_values(self) -> Values:
@@ -114,12 +93,7 @@ class Expression:
         if scale.kind == "counts" and (scale.whole or scale.stated):
             as_they_are = replace(self, scale=replace(scale, kind="linear", total=None))
             return as_they_are.streamed(to_linear=True)
-        linear, fpkm = self.streamed(to_linear=True), self.fpkm
-
-        def read(rows: IntArray | None) -> Pieces:
-            return ((places, piece / fpkm) for places, piece in linear.pieces(rows))
-
-        return Values(read, linear.shape, linear.dtype, self.threads)
+        return self.streamed(to_linear=True, unit=self.fpkm)
 
     def log(self) -> sparse.csr_matrix:
         """All of ``log_values`` in memory, even from a file. Callers share them."""
@@ -127,7 +101,7 @@ class Expression:
 
     def linear(self) -> sparse.csr_matrix:
         """As ``log``, in a new matrix on the linear scale: counts per 10,000, or logs undone."""
-        return self._gathered(to_linear=True)
+        return self.streamed(to_linear=True).whole()
 
     def of_other_species(self) -> BoolArray:
         """The cells of a xenograft's other species. They have no values in ``matrix``."""
@@ -135,11 +109,7 @@ class Expression:
         own = next(iter(corrections), None)
         if not isinstance(own, OwnGenes) or not own.other_species.any():
             return np.zeros(len(self.cells), bool)
-
-        def judged(rows: tuple[int, int]) -> BoolArray:
-            return own.is_foreign(survey(stored.rows(*rows))[0])
-
-        return np.concatenate(list(thread_map(judged, stored.ranges(), self.threads)))
+        return np.concatenate(list(pass_over(stored, own.foreign_cells, iter, None, self.threads)))
 
     @cached_property
     def fpkm(self) -> float:
@@ -182,11 +152,7 @@ class Expression:
 
     @cached_property
     def _log(self) -> sparse.csr_matrix:
-        return self._gathered(to_linear=False)
-
-    def _dtype(self, to_linear: bool) -> DTypeLike:
-        is_double = self.matrix.dtype == np.float64 or (self.paper and to_linear)
-        return np.float64 if is_double else np.float32
+        return self.streamed().whole()
 
     def _typical_total(self) -> float:
         """The median linear total of some cells that are not empty."""
@@ -196,29 +162,60 @@ class Expression:
         totals = np.asarray(some.sum(axis=1, dtype=float))
         return float(np.median(totals[totals > 0])) if totals.any() else 1.0
 
-    def _gathered(self, to_linear: bool) -> sparse.csr_matrix:
-        n_cells, n_genes = self.matrix.shape
+
+@dataclass(frozen=True)
+class _Normaliser:
+    scale: Scale
+    plan: RowPlan
+    dtype: type[np.floating[Any]]
+    unit: float  # that the values are divided by
+
+    def __call__(self, block: Block) -> sparse.csr_matrix:
+        block, totals = checked(block, 0, self.scale)
+        block, in_order = normalised(block, totals.total, self.plan, self.dtype)
+        columns = block.columns.view(np.int32)
+        piece = csr_view(block.data, columns, block.starts, block.n_columns)
+        piece = piece if in_order else block.to_csr()
+        return piece if self.unit == 1 else piece / self.unit
+
+    def before(
+        self, work: Callable[[slice, sparse.csr_matrix], Result], places: slice, block: Block
+    ) -> Result:
+        return work(places, self(block))
+
+
+class StreamedValues(Values):
+    def __init__(self, source: Expression, normaliser: _Normaliser) -> None:
+        super().__init__(source.matrix.shape, normaliser.dtype, source.threads)
+        self._source, self._normaliser = source, normaliser
+
+    def gathered(
+        self,
+        work: Callable[[slice, sparse.csr_matrix], Result],
+        gather: Gather[Result, Gathered],
+        rows: IntArray | None = None,
+    ) -> Iterator[Gathered]:
+        return self._source.gathered(partial(self._normaliser.before, work), gather, rows)
+
+    def whole(self) -> sparse.csr_matrix:
+        """All of them in memory."""
         # Pages that are never written take no memory, so a dense source costs only its non-zeros.
-        data = np.empty(self.matrix.n_values, self._dtype(to_linear))
-        indices = np.empty(self.matrix.n_values, np.int32)
-        starts = np.zeros(n_cells + 1, np.int64)
+        data = np.empty(self._source.matrix.n_values, self.dtype)
+        indices, starts = np.empty(len(data), np.int32), np.zeros(self.shape[0] + 1, np.int64)
 
-        def placed() -> Iterator[tuple[slice, Block, bool]]:
-            for rows, block, in_order in self.blocks(to_linear=to_linear):
-                starts[rows.start : rows.stop + 1] = starts[rows.start] + block.starts
-                yield slice(starts[rows.start], starts[rows.stop]), block, in_order
+        def placed() -> Iterator[tuple[slice, sparse.csr_matrix]]:
+            for rows, piece in self.pieces():
+                starts[rows.start : rows.stop + 1] = starts[rows.start] + piece.indptr.astype(int)
+                yield slice(starts[rows.start], starts[rows.stop]), piece
 
-        def store(job: tuple[slice, Block, bool]) -> bool:
+        def store(job: tuple[slice, sparse.csr_matrix]) -> None:
             """On threads too, since the first write to new memory can cost more than all else."""
-            place, block, in_order = job
-            data[place], indices[place] = block.data, block.columns.view(np.int32)
-            return in_order
+            place, piece = job
+            data[place], indices[place] = piece.data, piece.indices
 
-        all_in_order = all(list(thread_map(store, placed(), self.threads)))
+        list(thread_map(store, placed(), self.threads))
         data.resize(starts[-1], refcheck=False)
         indices.resize(starts[-1], refcheck=False)
-        result = sparse.csr_matrix((data, indices, starts), shape=(n_cells, n_genes))
-        if not all_in_order:
-            result.sort_indices()
+        result = sparse.csr_matrix((data, indices, starts), shape=self.shape)
         result.has_canonical_format = True
         return result

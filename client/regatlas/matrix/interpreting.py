@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, get_args
 
 import numpy as np
@@ -32,7 +32,9 @@ from regatlas.matrix.methods.scale import (
     recognise,
     unlogged_counts,
 )
+from regatlas.matrix.sharing import shared
 from regatlas.notes import note_once, warn
+from regatlas.results.cell_labels import check_cells
 
 _ID_COLUMNS = ("gene_ids", "gene_id", "ensembl_id", "ensembl_ids", "ensembl", "Accession")
 _ENTREZ_COLUMNS = ("Entrez_Gene_Id", "entrez", "entrez_id", "entrezgene", "ENTREZID")
@@ -62,8 +64,22 @@ def interpret(
     Without ``layer``, that is ``.X`` or, if it is scaled or lacks genes, ``.raw`` or a layer.
     """
     check_choice("scale", scale, get_args(ScaleOption))
-    available = cells if isinstance(cells, Layers) else standing_in_for(cells) or _layers_of(cells)
-    index = open_atlas(db).gene_index
+    atlas = open_atlas(db)
+    choose = partial(_chosen, cells, layer, scale, species, atlas.gene_index)
+    expression = shared(cells, (interpret, layer, scale, species, atlas.path), choose)
+    if not quiet:
+        note_once(expression.describe(), cells)
+    return expression
+
+
+def has_matrix(cells: Any) -> bool:
+    return bool(_layers_of(cells).layers)
+
+
+def _chosen(
+    cells: Any, layer: str | None, scale: ScaleOption, species: Species | None, index: GeneIndex
+) -> Expression:
+    available = _layers_of(cells)
     if not available.layers:
         raise InputError("The data has no expression matrix.")
     if layer is not None and layer not in available.layers:
@@ -71,21 +87,14 @@ def interpret(
     first, *others = [layer] if layer is not None else available.layers
     expression = _fuller(available, first, others, scale, species, index)
     try:
-        expression = expression or _interpret(available, first, scale, species, index)
+        return expression or _interpret(available, first, scale, species, index)
     except ScaledValuesError as scaled:
-        expression = _instead_of_scaled(available, first, others, scaled, species, index)
-    if not quiet:
-        note_once(expression.describe(), cells)
-    return expression
-
-
-def has_matrix(cells: Any) -> bool:
-    return bool((standing_in_for(cells) or _layers_of(cells)).layers)
+        return _instead_of_scaled(available, first, others, scaled, species, index)
 
 
 def _layers_of(cells: Any) -> Layers:
-    from regatlas.results.cell_labels import check_cells
-
+    if given := cells if isinstance(cells, Layers) else standing_in_for(cells):
+        return given
     check_cells(cells)
     available = Layers(cells.obs_names, log_base=recorded_log_base(cells.uns.get("log1p")))
 

@@ -19,6 +19,11 @@ class Layers:
     layers: dict[str, tuple[Callable[[], Matrix], pd.DataFrame]] = field(default_factory=dict)
     log_base: float | None = None  # as scanpy's log1p recorded it
 
+    @property
+    def genes(self) -> pd.DataFrame:
+        """Those of the first matrix."""
+        return next(iter(self.layers.values()))[1]
+
 
 _stand_ins: dict[int, Layers] = {}  # by id, since an AnnData cannot be hashed
 

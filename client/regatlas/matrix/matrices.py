@@ -1,8 +1,7 @@
 """Any cells × genes matrix as a source of row blocks."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,6 @@ from regatlas.matrix.methods import blocks
 from regatlas.matrix.methods.blocks import Block
 
 VALUES_PER_BLOCK = 1 << 21  # Bounds each thread's memory, and dwarfs the cost of a call.
-BLOCKS_WITHOUT_PROGRESS = 50  # A pass over so few takes about a second.
 _SAMPLE_RUNS, _RUN_LENGTH = 32, 2
 
 
@@ -31,8 +29,7 @@ class Matrix(ABC):
     n_values: int  # how many are stored
     dtype: np.dtype[Any]
     in_memory = True
-    # Opens the same matrix in another process, if it lies in a file that can be read by rows.
-    reopen: Callable[[], AbstractContextManager["Matrix"]] | None = None
+    workers_can_read = False  # whether other machines can get its rows by themselves
 
     @abstractmethod
     def rows(self, start: int, stop: int) -> Block: ...
@@ -88,6 +85,31 @@ class ColumnMatrix(Matrix):
 
     def rows(self, start: int, stop: int) -> Block:
         return blocks.from_csc(self._matrix, start, stop)
+
+
+class DaskMatrix(Matrix):
+    """Each chunk of rows is a block."""
+
+    in_memory, workers_can_read = False, True
+
+    def __init__(self, array: Any) -> None:
+        self._array = array.rechunk({1: -1})
+        self.shape, self.dtype, self.n_values = array.shape, array.dtype, array.size
+        self._bounds = np.cumsum([0, *self._array.chunks[0]]).tolist()
+
+    def rows(self, start: int, stop: int) -> Block:
+        return blocks.from_matrix(self._array[start:stop].compute())
+
+    def ranges(self) -> list[tuple[int, int]]:
+        return [(start, stop) for start, stop in pairwise(self._bounds) if stop > start]
+
+    def sample_ranges(self) -> list[tuple[int, int]]:
+        """From only a few chunks, since a whole chunk is computed for each."""
+        return first_rows(self.ranges(), n_ranges=4, n_rows=32)
+
+    def delayed_chunks(self) -> dict[int, Any]:
+        """By their first rows. An empty chunk gives way to the next."""
+        return dict(zip(self._bounds[:-1], self._array.to_delayed().ravel(), strict=True))
 
 
 def in_memory(values: Any) -> Matrix:

@@ -4,12 +4,10 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache, partial
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import h5py
-import numpy as np
 import pandas as pd
 from scipy import sparse
 
@@ -19,31 +17,11 @@ from regatlas.io.files import check_chunks, check_size, readable
 from regatlas.io.formats import file_format
 from regatlas.io.tenx import tenx_matrices
 from regatlas.matrix.layers import Layers, recorded_log_base
-from regatlas.matrix.matrices import DenseMatrix, Matrix, RowMatrix, first_rows, in_memory
-from regatlas.matrix.methods import blocks
+from regatlas.matrix.matrices import DaskMatrix, DenseMatrix, Matrix, RowMatrix, in_memory
 from regatlas.matrix.transposed import TransposedMatrix
 
 # A matrix that is stored by columns is simply loaded, up to this many values.
 _SMALL = 1 << 23
-
-
-class DaskMatrix(Matrix):
-    in_memory = False
-
-    def __init__(self, array: Any) -> None:
-        self.array = array.rechunk({1: -1})
-        self.shape, self.dtype, self.n_values = array.shape, array.dtype, array.size
-
-    def rows(self, start: int, stop: int) -> blocks.Block:
-        return blocks.from_matrix(self.array[start:stop].compute())
-
-    def ranges(self) -> list[tuple[int, int]]:
-        bounds = np.cumsum([0, *self.array.chunks[0]]).tolist()
-        return [(start, stop) for start, stop in pairwise(bounds) if stop > start]
-
-    def sample_ranges(self) -> list[tuple[int, int]]:
-        """From only a few chunks, since a whole chunk is computed for each."""
-        return first_rows(self.ranges(), n_ranges=4, n_rows=32)
 
 
 def lazy_matrix(values: Any) -> Matrix:
@@ -117,22 +95,25 @@ def _whole_matrix(node: Any, path: Path) -> Matrix:
     return _stored_matrix(node, path)
 
 
-@contextmanager
-def _reopened(path: Path, key: str) -> Iterator[Matrix]:
-    with opened(path) as store:
-        yield _stored_matrix(store[key.lstrip("/")], path)
+class _StoredArray:
+    """An array in a file, whose read errors say that the file is damaged.
 
-
-class _Guarded:
-    """An array in a file, whose read errors say that the file is damaged."""
+    A copy that was sent to a worker opens the file for each read, so no worker keeps it open.
+    """
 
     def __init__(self, array: Any, path: Path) -> None:
-        self._array, self._path = array, path
+        self._array, self._path, self._key = array, path, array.name.lstrip("/")
         self.shape, self.dtype = array.shape, array.dtype
 
     def __getitem__(self, index: Any) -> Any:
+        if self._array is None:
+            with opened(self._path) as store, readable(self._path):
+                return store[self._key][index]
         with readable(self._path):
             return self._array[index]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_array": None, "_path": self._path.resolve()}
 
 
 def _stored_matrix(node: Any, path: Path | None) -> Matrix:
@@ -140,10 +121,10 @@ def _stored_matrix(node: Any, path: Path | None) -> Matrix:
     matrix: Matrix
     if hasattr(node, "shape"):
         check_size(label, node.shape, stored=0)
-        matrix = DenseMatrix(_Guarded(node, label))
+        matrix = DenseMatrix(_StoredArray(node, label))
     else:
         with readable(label):
-            parts = [_Guarded(node[key], label) for key in ("data", "indices", "indptr")]
+            parts = [_StoredArray(node[key], label) for key in ("data", "indices", "indptr")]
             is_tenx = "shape" in node  # genes × cells by columns, which is cells × genes by rows
             size = node["shape"][:2][::-1] if is_tenx else node.attrs["shape"]
             shape = int(size[0]), int(size[1])
@@ -156,7 +137,5 @@ def _stored_matrix(node: Any, path: Path | None) -> Matrix:
                 columns.check_format()
             return in_memory(columns)
         matrix = RowMatrix(parts[0], parts[1], parts[2], shape)
-    matrix.in_memory = False
-    if path is not None:
-        matrix.reopen = partial(_reopened, path.resolve(), node.name)
+    matrix.in_memory, matrix.workers_can_read = False, path is not None
     return matrix

@@ -1,7 +1,6 @@
 """A large run, which holds neither the matrix of a file nor every TF's activity in every cell."""
 
-import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,15 +14,13 @@ from regatlas.activity.activities import activity_of
 from regatlas.atlas import Atlas
 from regatlas.io import read
 from regatlas.io.files import FilePath, check_memory
-from regatlas.io.formats import file_format
-from regatlas.io.metadata import join_metadata
-from regatlas.matrix.in_file import cells_in_file, only_these_cells
+from regatlas.matrix.in_file import cells_in_files, only_these_cells
 from regatlas.matrix.layers import standing_in_for
+from regatlas.matrix.workers import UnreadableByWorkersError
 from regatlas.notes import note
 from regatlas.numeric.arrays import BoolArray
 from regatlas.pipeline.report.findings import Findings
 from regatlas.results.activity import FOUND_ACTIVITY_KEY, scored_tfs, store_activity
-from regatlas.results.pipeline import READ
 
 MOST_ORDINARY_CELLS = 50_000  # Their activities take 650 MB, and 500 MB as text.
 MOST_FOUND_TFS = 100  # 400 bytes a cell, a small part of what its counts take.
@@ -35,28 +32,21 @@ def is_large(cells: AnnData) -> bool:
 
 @dataclass(frozen=True)
 class RunInput:
-    """The files of a run. One whose matrix stays in it is open until ``stack`` closes."""
+    """The files of a run. Those whose matrices stay in them are open until ``stack`` closes."""
 
-    paths: FilePath | Sequence[FilePath]
+    paths: list[Path]
     metadata: pd.DataFrame | FilePath | None
     atlas: Atlas
     known_names: Collection[str]
     stack: ExitStack
 
-    def cells(self) -> AnnData:
-        paths = [self.paths] if isinstance(self.paths, str | os.PathLike) else self.paths
-        if len(paths) != 1:
-            return self._read()
-        first = Path(paths[0]).expanduser()
-        opening = cells_in_file(first, self.atlas, self.known_names, MOST_ORDINARY_CELLS)
-        if (cells := self.stack.enter_context(opening)) is None:
-            return self._read()
-        kind = file_format(first)
-        note(f"Opened {first.name} ({kind}): {cells.n_obs:,} cells × {cells.n_vars:,} genes.")
-        if self.metadata is not None:
-            cells.obs = join_metadata(cells.obs, self.metadata)
-        READ.write(cells, {"file": first.name, "format": kind, "assumed": ""})
-        return cells
+    def cells(self, for_workers: bool) -> AnnData:
+        asked = self.paths, self.atlas, self.known_names, self.metadata
+        opening = cells_in_files(*asked, more_than=0 if for_workers else MOST_ORDINARY_CELLS)
+        cells = self.stack.enter_context(opening)
+        if cells is None and for_workers:
+            raise UnreadableByWorkersError
+        return cells if cells is not None and is_large(cells) else self._read()
 
     def only(self, cells: AnnData, wanted: BoolArray) -> AnnData:
         """Some of the ``cells``. If they are few enough for an ordinary run, they are in memory."""

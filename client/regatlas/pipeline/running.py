@@ -1,16 +1,17 @@
 """From cells to a folder of results."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from anndata import AnnData
 
-from regatlas.activity.score import score, score_on_demand
-from regatlas.activity.scoring.scores import MIN_COVERAGE
+from regatlas.activity.score import score_on_demand, score_with
+from regatlas.activity.scoring.options import MIN_COVERAGE, ScoreOptions
 from regatlas.arguments import as_list
 from regatlas.arguments.documentation import documented
 from regatlas.atlas import open_atlas
@@ -24,9 +25,11 @@ from regatlas.genes import Species
 from regatlas.io.files import FilePath
 from regatlas.io.metadata import join_metadata
 from regatlas.io.network_import import NetworkInput, user_network
-from regatlas.matrix.filtered import filtered, normalising_once
+from regatlas.matrix.filtered import filtered
 from regatlas.matrix.groups import groups_of
 from regatlas.matrix.methods.scale import ScaleOption
+from regatlas.matrix.passes import on_workers
+from regatlas.matrix.sharing import normalising_once
 from regatlas.notes import note
 from regatlas.numeric.parallel import thread_count
 from regatlas.pipeline.comparing import compare_conditions
@@ -80,13 +83,14 @@ def run(
     db: Database = None,
     collection: str | None = None,
     threads: int | None = None,
+    scheduler: Any = None,
 ) -> pd.DataFrame:
     """Quality checks, TF activity, clusters, cell types, signatures, drivers and a comparison.
 
     Every step records its result on the cells. One that cannot apply is named in a note and in the
     report, and the rest goes on.
 
-    Beyond 50,000 cells, an h5ad, zarr or 10x ``.h5`` file is read a block at a time, and each
+    Beyond 50,000 cells, h5ad, zarr and 10x ``.h5`` files are read a block at a time, and each
     cell's activity is kept only for the TFs that stand out, in ``obsm["score_scira_found"]``.
 
     Parameters
@@ -135,14 +139,9 @@ def run(
     thread_count(threads)
     atlas = open_atlas(db, collection=collection)
     tissue_tfs(atlas, tissue)  # Refuses a misspelt one.
-    given = (
-        *(cells if isinstance(cells, list | tuple) else [cells]),
-        metadata,
-        network,
-        atlas.path,
-    )
-    inputs = [Path(each) for each in given if isinstance(each, str | os.PathLike)]
-    folder = None if output is None else RunFolder(Path(output), inputs)
+    paths = [] if isinstance(cells, AnnData) else _paths(cells)
+    tables = [Path(each) for each in (metadata, network) if isinstance(each, str | os.PathLike)]
+    folder = None if output is None else RunFolder(Path(output), [*paths, *tables, atlas.path])
     genes = () if network is None else user_network(network, atlas.gene_index).genes.names
     idle = {
         "cluster": clusters is not None,
@@ -152,33 +151,28 @@ def run(
     }
     steps = Steps([step for step in TITLES if not idle.get(step)])
 
-    with steps.listening(), normalising_once(), ExitStack() as open_files:
+    with steps.listening(), normalising_once(), ExitStack() as stack, on_workers(scheduler):
         files = None
         if not isinstance(cells, AnnData):
-            files = RunInput(cells, metadata, atlas, genes, open_files)
-            cells = files.cells()
+            files = RunInput(paths, metadata, atlas, genes, stack)
+            cells = files.cells(for_workers=scheduler is not None)
         elif metadata is not None:
             cells.obs = join_metadata(cells.obs, metadata)
         check_columns(cells, clusters, embedding, as_list(batch), question)
         if folder is not None:
             check_storable(cells)
-        stated: dict[str, Any] = {"layer": layer, "scale": scale, "species": species}
         shared: dict[str, Any] = {"db": atlas, "threads": threads}
 
         steps.begin("preprocess")
-        limits: dict[str, Any] = {"sample": sample, "min_genes": min_genes, "max_mito": max_mito}
-        is_empty = preprocess(cells, **limits, **stated, **shared)["empty_droplet"].to_numpy()
-        if files is not None and is_empty.any():
-            note(f"{is_empty.sum():,} empty droplets are dropped, and are in none of the files.")
-            cells = files.only(cells, ~is_empty)
-            preprocess(cells, **limits, **stated, **shared)
-        for earlier in (RUN, SIGNATURES, DRIVERS, COMPARE, COMPARE_GENES, EMBED):
-            earlier.forget(cells)  # An earlier run's records must not pass for this one's.
-        cells.obsm.pop(EMBEDDING_KEY, None)
+        check = partial(preprocess, sample=sample, min_genes=min_genes, max_mito=max_mito, **shared)
+        cells = _checked(cells, partial(check, layer=layer, scale=scale, species=species), files)
+        if scheduler is not None and filtered(cells, **shared).expression.matrix.in_memory:
+            note("The cells are in this machine's memory, so the scheduler's workers are not used.")
         steps.begin("score")
-        stated |= {"min_coverage": min_coverage, "network": network, "own_symbols": True}
-        scoring = score_on_demand if is_large(cells) else score
-        scoring(cells, "all" if network is None else None, **stated, **shared)
+        scored_tissue = "all" if network is None else None
+        stated = layer, scale, species, min_coverage
+        scoring = ScoreOptions(scored_tissue, network, *stated, own_symbols=True, **shared)
+        (score_on_demand if is_large(cells) else score_with)(cells, scoring)
         if clusters is None:
             steps.begin("cluster")
             plan = plan_correction(
@@ -212,6 +206,26 @@ def run(
                 write_files(findings, atlas, scratch)
             note(f"Done. Open {folder.path / REPORT}")
     return findings.summary
+
+
+def _paths(given: FilePath | Sequence[FilePath]) -> list[Path]:
+    listed = [given] if isinstance(given, str | os.PathLike) else given
+    return [Path(each).expanduser() for each in listed]
+
+
+def _checked(
+    cells: AnnData, check: Callable[[AnnData], pd.DataFrame], files: RunInput | None
+) -> AnnData:
+    """The cells after the quality checks, without a file's empty droplets or an earlier run."""
+    is_empty = check(cells)["empty_droplet"].to_numpy()
+    if files is not None and is_empty.any():
+        note(f"{is_empty.sum():,} empty droplets are dropped, and are in none of the files.")
+        cells = files.only(cells, ~is_empty)
+        check(cells)
+    for earlier in (RUN, SIGNATURES, DRIVERS, COMPARE, COMPARE_GENES, EMBED):
+        earlier.forget(cells)
+    cells.obsm.pop(EMBEDDING_KEY, None)
+    return cells
 
 
 def _name_types(cells: AnnData, clusters: str, tissue: str | None, shared: dict[str, Any]) -> None:

@@ -115,7 +115,7 @@ def test_several_files_share_their_moments(cells, tmp_path, cli):
     (cells[60:].to_df() * np.random.default_rng(0).lognormal(3, 1, 400)).to_csv(tmp_path / "b.csv")
     options = ["--tissue", "liver"]
     status, _, err = cli("score", tmp_path / "a.h5ad", tmp_path / "b.csv", *options)
-    assert (status, "cannot share gene moments" in err) == (1, True)
+    assert (status, "cannot be scored together" in err) == (1, True)
 
     cells[60:, 5:].copy().write_h5ad(tmp_path / "c.h5ad")
     logs = log_normalised(first.X)[:, 5:], log_normalised(cells.X[60:, 5:])
@@ -144,7 +144,7 @@ def test_new_cells_on_a_saved_reference(cells, expected, tmp_path, cli):
     logged = cells_of(log_normalised(cells.X[:5]), cells.var_names)
     assert_same_scores(ra.score(logged, "liver", reference=saved), expected.iloc[:5])
     logged.X = np.expm1(logged.X) * 100
-    with pytest.raises(ra.InputError, match="cannot share gene moments"):
+    with pytest.raises(ra.InputError, match="cannot be scored together"):
         ra.score(logged, "liver", reference=saved)
 
 
@@ -197,7 +197,7 @@ def test_data_sets_in_other_units_are_not_joined(cells):
 
     assert len(ra.score([logs(cells[:70], 1e4), logs(cells[70:], 1e4)], "liver")) == 150
     for scale in ("auto", "log"):
-        with pytest.raises(ra.InputError, match="cannot share gene moments"):
+        with pytest.raises(ra.InputError, match="cannot be scored together"):
             ra.score([logs(cells[:70], 1e4), logs(cells[70:], 1e6)], "liver", scale=scale)
     few_genes = cells[70:, :200].copy()
     with pytest.raises(ra.InputError, match="leave out genes"):

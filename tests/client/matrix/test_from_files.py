@@ -12,10 +12,13 @@ import regatlas as ra
 from oracles import dense, log_normalised, per_cell
 from regatlas.activity.activities import activity_moments, activity_of
 from regatlas.activity.score import score_on_demand
+from regatlas.activity.scoring.options import ScoreOptions
 from regatlas.matrix import Expression, matrices, stored
 from regatlas.matrix import filtered as filtered_module
-from regatlas.matrix.filtered import filtered, normalising_once
-from regatlas.matrix.in_file import cells_in_file
+from regatlas.matrix.expression import StreamedValues
+from regatlas.matrix.filtered import filtered
+from regatlas.matrix.in_file import cells_in_files
+from regatlas.matrix.sharing import normalising_once
 from simulations import planted_cells, random_network
 
 
@@ -42,7 +45,7 @@ def saved(cells, layout, folder, monkeypatch):
     def refuse(*_, **__):
         raise AssertionError("The whole matrix was gathered.")
 
-    monkeypatch.setattr(Expression, "_gathered", refuse)
+    monkeypatch.setattr(StreamedValues, "whole", refuse)
     monkeypatch.setattr(stored, "_SMALL", 0)
     path, copy = folder / {"zarr": "c.zarr", "10x": "c.h5"}.get(layout, "c.h5ad"), cells.copy()
     copy.X = {"csc": cells.X.tocsc(), "dense": cells.X.toarray()}.get(layout, cells.X)
@@ -52,7 +55,7 @@ def saved(cells, layout, folder, monkeypatch):
         yield backed
         backed.file.close()
         return
-    with cells_in_file(path, ra.open_atlas()) as opened:
+    with cells_in_files([path], ra.open_atlas()) as opened:
         if layout == "10x":
             opened.obs = cells.obs.copy()
         yield opened
@@ -102,14 +105,14 @@ def test_sums_equal_those_of_dense_arithmetic(cells):
 
 
 def test_the_checks_take_two_passes_and_steps_share_a_third(cells, tmp_path, monkeypatch):
-    passes, blocks = [], Expression.blocks
+    passes, gathered = [], Expression.gathered
 
-    def counting(self, **options):
-        for number, block in enumerate(blocks(self, **options)):
-            passes.extend([] if number else [options])
-            yield block
+    def counting(*arguments):
+        for number, result in enumerate(gathered(*arguments)):
+            passes.extend([] if number else [arguments])
+            yield result
 
-    monkeypatch.setattr(Expression, "blocks", counting)
+    monkeypatch.setattr(Expression, "gathered", counting)
     with saved(cells, "csr", tmp_path, monkeypatch) as opened, normalising_once():
         ra.preprocess(opened, sample="donor")
         assert len(passes) == 2
@@ -123,7 +126,7 @@ def test_scores_stream_to_sums_per_group(cells, tmp_path, monkeypatch):
     network, codes = random_network(cells.var_names), np.arange(cells.n_obs) % 4 - 1
     table = ra.score(cells.copy(), network=network)
     with saved(cells, "csr", tmp_path, monkeypatch) as opened:
-        score_on_demand(opened, network=network)
+        score_on_demand(opened, ScoreOptions(network=network))
         moments = activity_moments(opened, codes)[0]
         some = activity_of(opened, np.flatnonzero(codes == 1))
     groups = table[codes >= 0].groupby(codes[codes >= 0])

@@ -9,8 +9,10 @@ from scipy import sparse
 import regatlas as ra
 from regatlas.activity import activities
 from regatlas.activity.score import score_on_demand
+from regatlas.activity.scoring.options import ScoreOptions
 from regatlas.errors import InputError
-from regatlas.matrix import Expression, matrices
+from regatlas.matrix import matrices
+from regatlas.matrix.expression import StreamedValues
 from regatlas.pipeline import large
 from simulations import LOST, simulated_study
 
@@ -19,11 +21,11 @@ MOST_FOUND = 12
 
 
 def run(source, folder, *, is_large, **options):
-    def gathered(self, to_linear):
-        assert self.matrix.in_memory, "A file's whole matrix was gathered."
-        return usual(self, to_linear)
+    def whole(self):
+        assert self._source.matrix.in_memory, "A file's whole matrix was gathered."
+        return usual(self)
 
-    usual, regulons = Expression._gathered, ra.open_atlas().regulons("liver")
+    usual, regulons = StreamedValues.whole, ra.open_atlas().regulons("liver")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("regatlas.pipeline.report.page.figures", lambda *_: [])
         patch.setattr(matrices, "VALUES_PER_BLOCK", 50_000)
@@ -31,7 +33,7 @@ def run(source, folder, *, is_large, **options):
             patch.setattr(large, "MOST_ORDINARY_CELLS", 100)
             patch.setattr(large, "MOST_FOUND_TFS", MOST_FOUND)
             patch.setattr(large, "read", None)
-            patch.setattr(Expression, "_gathered", gathered)
+            patch.setattr(StreamedValues, "whole", whole)
         network = regulons[["source", "target", "weight"]]
         ra.run(source, output=folder, network=network, sample="donor", **options)
     return folder
@@ -104,7 +106,7 @@ def test_sums_of_a_draw_stand_for_whole_groups(monkeypatch):
     cells = simulated_study()
     codes = (cells.obs["kind"] == "T/NK").to_numpy(int)
     expected = ra.score(cells, "liver").groupby(codes)
-    score_on_demand(cells, "liver")
+    score_on_demand(cells, ScoreOptions("liver"))
     monkeypatch.setattr(activities, "MOST_SUMMED_CELLS", 130)
     sums = activities.activity_moments(cells, codes)[0]
     assert sums.size[:, 0].tolist() == [123, 60]

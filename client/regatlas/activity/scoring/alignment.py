@@ -108,7 +108,7 @@ def _describe(
     scored = coverage["scored"].to_numpy()
     over = f"all {n_shared:,} genes of the data"
     if network.has_universe:
-        over = f"{n_shared:,} of the universe's {network.genes.is_first.sum():,} genes"
+        over = f"{n_shared:,} of the network's {network.genes.is_first.sum():,} genes"
     lines = [
         f"Scoring {counted(scored.sum(), 'TF')} over {over}; the data has a median "
         f"{np.median(coverage['coverage'].to_numpy()[scored]):.0%} of a TF's targets."

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,15 +11,14 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from regatlas.activity.scoring.options import ScoreOptions
 from regatlas.atlas import Atlas
 from regatlas.errors import InputError, examples
-from regatlas.genes.species import Species
 from regatlas.io import headings
 from regatlas.io.orientation import saved_transposed
 from regatlas.matrix import Expression, interpret
 from regatlas.matrix.layers import Layers
 from regatlas.matrix.matrices import in_memory
-from regatlas.matrix.methods.scale import ScaleOption
 from regatlas.notes import note, note_once
 
 DataSet: TypeAlias = AnnData | pd.DataFrame | str | os.PathLike[str]
@@ -30,27 +30,26 @@ def open_data_sets(
     cells: Any,
     atlas: Atlas,
     known_names: Collection[str],
-    layer: str | None,
-    scale: ScaleOption,
-    species: Species | None,
+    options: ScoreOptions,
 ) -> dict[str, Expression]:
     """Each data set by its name. Files stay open, and unread, until ``stack`` closes."""
     items = list(cells) if isinstance(cells, list | tuple) else [cells]
     if not items:
         raise InputError("No cells were given.")
-    opened = {}
+    opened, layer, scale, species = {}, options.layer, options.scale, options.species
     for name, item in zip(_names(items), items, strict=True):
         if isinstance(item, str | os.PathLike):
             item = _open_file(stack, Path(item).expanduser(), atlas, known_names)
         elif isinstance(item, pd.DataFrame):
             item = _from_frame(item, atlas, known_names)
         try:
-            opened[name] = interpret(
+            expression = interpret(
                 item, layer=layer, scale=scale, species=species, db=atlas, quiet=True
             )
         except InputError as error:
             raise InputError(f"{name}: {error}") if len(items) > 1 else error from None
-        description = opened[name].describe()
+        opened[name] = replace(expression, threads=options.threads)
+        description = expression.describe()
         note_once(f"{name}: {description}" if len(items) > 1 else description, item)
     return opened
 

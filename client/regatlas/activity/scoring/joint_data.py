@@ -1,13 +1,11 @@
-"""One or more data sets that share gene moments, and the two passes of scoring over them."""
+"""One or more data sets that are scored together, and the two passes over them."""
 
 import math
 import sys
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
 from functools import reduce
 from itertools import permutations
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,26 +16,16 @@ from regatlas.activity.methods.moments import GeneMoments, combine
 from regatlas.activity.methods.scores import scorer
 from regatlas.activity.scoring.alignment import locate
 from regatlas.activity.scoring.data_sets import ScoredCells, open_data_sets
-from regatlas.activity.scoring.passes import (
-    MomentsPass,
-    Result,
-    Runner,
-    ScoresPass,
-    ThreadRunner,
-    Work,
-)
+from regatlas.activity.scoring.options import ScoreOptions
+from regatlas.activity.scoring.passes import ScoresPass, Surveys, take_census
 from regatlas.activity.scoring.reference import Reference, load_reference
 from regatlas.atlas.queries import Atlas
 from regatlas.errors import InputError
 from regatlas.genes import GeneIndex, GeneMatch
-from regatlas.genes.species import Species
-from regatlas.io.files import FilePath
 from regatlas.matrix import Expression
-from regatlas.matrix.checks import CellError
 from regatlas.matrix.droplets import empty_droplets
-from regatlas.matrix.methods.blocks import CellTotals
-from regatlas.matrix.methods.rows import plan_rows
-from regatlas.matrix.methods.scale import ScaleOption
+from regatlas.matrix.passes import on_workers, workers_for
+from regatlas.matrix.workers import UnreadableByWorkersError
 from regatlas.notes import note, warn
 from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
 from regatlas.results.quality import preprocess_verdicts
@@ -45,35 +33,23 @@ from regatlas.results.quality import preprocess_verdicts
 
 @contextmanager
 def joint_data(
-    cells: ScoredCells,
-    atlas: Atlas,
-    *,
-    known_names: Collection[str] = (),
-    layer: str | None,
-    scale: ScaleOption,
-    species: Species | None,
-    reference: Reference | FilePath | None = None,
-    threads: int | None,
-    scheduler: Any,
+    cells: ScoredCells, atlas: Atlas, options: ScoreOptions, known_names: Collection[str] = ()
 ) -> Iterator["JointData"]:
-    """Open what a user asks to have scored. Files and the cluster stay open within the context."""
+    """Open what a user asks to have scored. Files and the scheduler stay open in the context."""
+    reference, scheduler = options.reference, options.scheduler
     if reference is not None and not isinstance(reference, Reference):
         reference = load_reference(reference, db=atlas)
     is_lazy = isinstance(cells, AnnData) and not cells.is_view and hasattr(cells.X, "dask")
     if scheduler is None and is_lazy and "distributed" in sys.modules:
         with suppress(ValueError):  # There is no client, so dask computes on this machine.
             scheduler = sys.modules["distributed"].default_client()
-    with ExitStack() as stack:
-        data_sets = open_data_sets(stack, cells, atlas, known_names, layer, scale, species)
-        runner: Runner = ThreadRunner(threads)
-        if scheduler is not None:
-            from regatlas.activity.scoring.dask_cluster import connected
-
-            runner = stack.enter_context(connected(scheduler))
-        data_sets = {name: replace(each, threads=threads) for name, each in data_sets.items()}
+    with ExitStack() as stack, on_workers(scheduler):
+        data_sets = open_data_sets(stack, cells, atlas, known_names, options)
+        if scheduler and not all(each.matrix.workers_can_read for each in data_sets.values()):
+            raise UnreadableByWorkersError
         items = cells if isinstance(cells, list | tuple) else [cells]
         verdicts = [preprocess_verdicts(i) if isinstance(i, AnnData) else None for i in items]
-        yield JointData(data_sets, atlas.gene_index, runner, reference, verdicts)
+        yield JointData(data_sets, atlas.gene_index, reference, verdicts)
 
 
 class JointData:
@@ -87,14 +63,13 @@ class JointData:
         self,
         data_sets: dict[str, Expression],
         index: GeneIndex,
-        runner: Runner,
         frozen: Reference | None = None,
         verdicts: list[BoolArray | None] | None = None,
     ) -> None:
         self._verdicts = verdicts
         # For each data set, known after the first pass.
         self._no_cells = [np.zeros(len(each.cells), bool) for each in data_sets.values()]
-        self.data_sets, self.index, self._runner = data_sets, index, runner
+        self.data_sets, self.index = data_sets, index
         first_name, first = next(iter(data_sets.items()))
         self.genes: GeneMatch = first.genes if frozen is None else frozen.genes
         self._scale = first.scale if frozen is None else frozen.scale
@@ -109,12 +84,15 @@ class JointData:
         if frozen is not None or len(data_sets) > 1:
             self._check_totals_alike(frozen)
         self.n_cells = sum(len(each.cells) for each in data_sets.values())
-        self._is_local = isinstance(runner, ThreadRunner)
         # Values in memory cannot change between the passes, so they are checked only once.
-        self._surveys: list[dict[int, CellTotals] | None] = [
-            {} if self._is_local and each.matrix.in_memory else None for each in data_sets.values()
+        self._surveys: list[Surveys | None] = [
+            {} if each.matrix.in_memory else None for each in data_sets.values()
         ]
         self._moments: GeneMoments | None = None if frozen is None else frozen.moments
+
+    @classmethod
+    def of(cls, expression: Expression, index: GeneIndex) -> "JointData":
+        return cls({"the cells": expression}, index)
 
     @property
     def is_cell(self) -> BoolArray:
@@ -154,16 +132,17 @@ class JointData:
         is_cell = self.is_cell if wanted is None else self.is_cell[wanted]
         for number, expression in enumerate(self.data_sets.values()):
             ready = scorer(weights, mean, sd, self.columns_of(number, universe), expression.scale)
-            own = None if wanted is None else wanted[first_row : first_row + len(expression.cells)]
-            first_row += len(expression.cells)
-            own_rows = out[start:] if out is not None and self._is_local and own is None else None
-            work = ScoresPass(ready, expression.scale, self._surveys[number], own_rows, own)
-            for piece in filter(len, self._over(work, expression)):
+            last_row = first_row + len(expression.cells)
+            own = None if wanted is None else np.flatnonzero(wanted[first_row:last_row])
+            own_out = None if out is None or workers_for(expression.matrix) else out[start:]
+            surveys = self._surveys[number] if wanted is None else None
+            work, first_row = ScoresPass(ready, expression.scale, surveys, own_out), last_row
+            for piece in expression.gathered(work, iter, own, "Scores"):
                 rows = slice(start, start + len(piece))
                 if not is_cell[rows].all():
                     piece = np.require(piece, requirements="W")  # A worker's may be read-only.
                     piece[~is_cell[rows]] = np.nan
-                if out is not None and own_rows is None:
+                if out is not None and own_out is None:
                     out[rows] = piece
                 yield rows, piece
                 start = rows.stop
@@ -187,20 +166,12 @@ class JointData:
         kept = None if self._verdicts is None else self._verdicts[number]
         if kept is not None and kept.sum() < 2:  # a subset of rejected cells
             kept = None
-        work = replace(_moments_pass(expression, self._surveys[number]), counted=kept)
-        census = work.join(self._over(work, expression))
+        census = take_census(expression, kept, self._surveys[number])
         if self._verdicts is not None:
             empty = self._no_cells[number] = _not_cells(expression, census.n_genes, kept)
             if kept is None and census.n_genes[empty].any():
-                work = replace(work, counted=~empty)
-                census = work.join(self._over(work, expression))
+                census = take_census(expression, ~empty, self._surveys[number])
         return census.moments.take(self._columns[number])
-
-    def _over(self, work: Work[Result], expression: Expression) -> Iterator[Result]:
-        try:
-            yield from self._runner(work, expression.matrix)
-        except CellError as error:
-            raise expression.explain(error) from None
 
     def _check_alike(self, name: str, expression: Expression, standard: str) -> None:
         genes = expression.genes
@@ -212,7 +183,7 @@ class JointData:
         if not expression.scale.comparable(self._scale):
             raise InputError(
                 f"The values of {name} are {expression.scale.describe()}, and those of {standard} "
-                f"are {self._scale.describe()}. They cannot share gene moments: give them on one "
+                f"are {self._scale.describe()}. They cannot be scored together: give them on one "
                 "scale, best as counts."
             )
 
@@ -220,11 +191,8 @@ class JointData:
         """Counts are normalised by their total, so all totals must cover much the same genes."""
         shares = []  # of each data set's expression, the share that lies in the shared genes
         for (name, expression), columns in zip(self.data_sets.items(), self._columns, strict=True):
-            rows = expression.matrix.ranges()[0]
-            try:
-                mean = _moments_pass(expression)(expression.matrix.rows(*rows), 0).moments.mean
-            except CellError as error:
-                raise expression.explain(error) from None
+            first_block = np.arange(*expression.matrix.ranges()[0])
+            mean = take_census(expression, rows=first_block).moments.mean
             shares.append((name, expression.scale, _share(mean, columns[self.shared])))
         if frozen is not None:
             shares.append(("the reference", frozen.scale, _share(frozen.moments.mean, self.shared)))
@@ -247,13 +215,6 @@ def _not_cells(expression: Expression, n_genes: IntArray, kept: BoolArray | None
     if droplets := int((empty & (n_genes > 0)).sum()):
         note(f"{droplets:,} barcodes are empty droplets. They set no means and are not scored.")
     return empty
-
-
-def _moments_pass(
-    expression: Expression, surveys: dict[int, CellTotals] | None = None
-) -> MomentsPass:
-    plan = plan_rows(expression.scale, expression.genes.first, len(expression.names))
-    return MomentsPass(plan, expression.scale, surveys)
 
 
 def _share(mean: FloatArray, genes: IntArray | BoolArray) -> float:

@@ -1,9 +1,9 @@
 """One scoring: from the options of ``ra.score`` to the scores and what is recorded of them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
@@ -12,101 +12,58 @@ import regatlas_data
 from regatlas.activity.scoring.alignment import align, named_in
 from regatlas.activity.scoring.data_sets import ScoredCells
 from regatlas.activity.scoring.joint_data import JointData, joint_data
-from regatlas.activity.scoring.reference import Reference
+from regatlas.activity.scoring.options import ScoreOptions, Standardise
 from regatlas.arguments import check_choice
-from regatlas.atlas import Network
-from regatlas.atlas.opening import Database, open_atlas
+from regatlas.atlas import Atlas, Network
+from regatlas.atlas.opening import open_atlas
 from regatlas.errors import InputError, examples
-from regatlas.genes.species import Species
-from regatlas.io.files import FilePath
-from regatlas.io.network_import import NetworkInput, user_network
-from regatlas.matrix.methods.scale import ScaleOption
+from regatlas.io.network_import import user_network
 from regatlas.notes import note, warn
 from regatlas.numeric.arrays import BoolArray, FloatArray
 
-MIN_COVERAGE = 5  # With fewer targets, one gene's noise decides a score.
 MOST_EMPTY_ROWS = 50_000  # rows of NaN in a result; an unfiltered 10x matrix would give millions
-
-Standardise = Literal["zscore", "centre"]
 
 
 @contextmanager
-def scoring(
-    cells: ScoredCells,
-    tissue: str | None = None,
-    *,
-    network: NetworkInput | None = None,
-    universe: Iterable[str] | None = None,
-    layer: str | None = None,
-    scale: ScaleOption = "auto",
-    species: Species | None = None,
-    min_coverage: int = MIN_COVERAGE,
-    min_stability: float | None = None,
-    standardise: Standardise = "zscore",
-    reference: Reference | FilePath | None = None,
-    own_symbols: bool = False,
-    db: Database = None,
-    collection: str | None = None,
-    threads: int | None = None,
-    scheduler: Any = None,
-) -> Iterator["Scores"]:
-    """The scores can be read within the context. ``ra.score`` documents the options."""
-    atlas = open_atlas(db, collection=collection)
-    if isinstance(tissue, str) and network is None:
-        if universe is not None:
-            raise InputError("A tissue has the atlas's universe; universe= is for network=.")
-        regulons = atlas.network(tissue, min_stability=min_stability)
+def scoring(cells: ScoredCells, options: ScoreOptions) -> Iterator["Scores"]:
+    """The scores can be read within the context."""
+    check_choice("way to standardise", options.standardise, get_args(Standardise))
+    atlas = open_atlas(options.db, collection=options.collection)
+    regulons = _regulons(atlas, options)
+    known_names = () if options.tissue else regulons.genes.names
+    with joint_data(cells, atlas, options, known_names) as data:
+        if options.own_symbols and options.tissue:
+            regulons = named_in(regulons, data.genes.species, atlas.gene_index)
+        yield Scores(data, regulons, atlas, options)
+
+
+def _regulons(atlas: Atlas, options: ScoreOptions) -> Network:
+    if isinstance(options.tissue, str) and options.network is None:
+        if options.universe is not None:
+            raise InputError("universe= is for network=. A tissue has the atlas's genes.")
+        regulons = atlas.network(options.tissue, min_stability=options.min_stability)
         if regulons.lack_of_validation:
             note(regulons.lack_of_validation)
-    elif tissue is not None or network is None:
+        return regulons
+    if options.tissue is not None or options.network is None:
         raise InputError(
             "Give either a tissue's name or a network (--tissue or --network; network= in "
             f"Python). The atlas has: {', '.join(atlas.tissues()['tissue'])}, and 'all' "
             "for every regulon."
         )
-    elif min_stability is not None:
+    if options.min_stability is not None:
         raise InputError("The minimum stability applies to a tissue, not to a network.")
-    else:
-        regulons = user_network(network, atlas.gene_index, universe=universe)
-    asked = {
-        "db": None if atlas.path == regatlas_data.ATLAS.resolve() else str(atlas.path),
-        "scale": scale,
-        "min_coverage": min_coverage,
-        "min_stability": min_stability,
-        "standardise": standardise,
-        "frozen_reference": reference is not None,
-        "own_symbols": own_symbols,
-    }
-    known_names = () if tissue else regulons.genes.names
-    with joint_data(
-        cells,
-        atlas,
-        known_names=known_names,
-        layer=layer,
-        scale=scale,
-        species=species,
-        reference=reference,
-        threads=threads,
-        scheduler=scheduler,
-    ) as data:
-        if own_symbols and tissue:
-            regulons = named_in(regulons, data.genes.species, atlas.gene_index)
-        yield Scores(data, regulons, min_coverage, standardise, asked)
+    return user_network(options.network, atlas.gene_index, universe=options.universe)
 
 
 class Scores:
     """Takes the moments at once; scores come as ``pieces`` or as one ``table``."""
 
     def __init__(
-        self,
-        data: JointData,
-        network: Network,
-        min_coverage: int,
-        standardise: Standardise,
-        asked: dict[str, Any],
+        self, data: JointData, network: Network, atlas: Atlas, options: ScoreOptions
     ) -> None:
-        check_choice("way to standardise", standardise, get_args(Standardise))
-        self.data, self.network, self._asked = data, network, asked
+        self.data, self.network, self.options, self._db = data, network, options, atlas.path
+        min_coverage = options.min_coverage
         self.alignment = align(network, data.genes, data.shared, data.index, min_coverage)
         self.unscored: list[int] | None = None  # rows that have no score, once ``pieces`` has run
         note(self.alignment.description)
@@ -121,7 +78,7 @@ class Scores:
             self.mean, self.sd = np.zeros_like(self.mean), np.ones_like(self.sd)
         elif not self.sd.any():
             raise InputError("No gene differs between these cells, so there is nothing to score.")
-        elif standardise == "centre":
+        elif options.standardise == "centre":
             self.sd = (self.sd > 0).astype(float)
         varying = (self.alignment.weights != 0) @ (self.sd > 0).astype(int)
         self.coverage = self.alignment.coverage.assign(varying=0)
@@ -175,7 +132,13 @@ class Scores:
             inputs = [{str(n): {"name": name, **each} for n, (name, each) in enumerate(named, 1)}]
         return {
             **self.network.identity,
-            **self._asked,
+            "db": None if self._db == regatlas_data.ATLAS.resolve() else str(self._db),
+            "scale": self.options.scale,
+            "min_coverage": self.options.min_coverage,
+            "min_stability": self.options.min_stability,
+            "standardise": self.options.standardise,
+            "frozen_reference": self.options.reference is not None,
+            "own_symbols": self.options.own_symbols,
             "input": inputs[0],
             "genes_used": len(self.alignment.universe),
             "matching": self.alignment.description,

@@ -221,18 +221,11 @@ def specificity(
 ) -> None:
     """Rank each cell type's TFs by how specific their activity is to it."""
     from regatlas.activity.score import ensure_scored
+    from regatlas.activity.scoring.options import ScoreOptions
 
-    matrix = MatrixOptions(layer=layer, scale=scale, species=species, db=db)
     data = read_cells(cells, metadata, db, output, inputs=[network])
-    ensure_scored(
-        data,
-        tissue=tissue,
-        network=network,
-        min_coverage=min_coverage,
-        collection=collection,
-        threads=threads,
-        **matrix,
-    )
+    scoring = tissue, network, layer, scale, species, min_coverage, db, collection, threads
+    ensure_scored(data, ScoreOptions(*scoring))
     write_result(data, ra.specificity(data, by), output)
 
 
@@ -260,18 +253,11 @@ def activity_map(
 ) -> None:
     """Lay out and cluster the cells by their TF activities."""
     from regatlas.activity.score import ensure_scored
+    from regatlas.activity.scoring.options import ScoreOptions
 
-    matrix = MatrixOptions(layer=layer, scale=scale, species=species, db=db)
     data = read_cells(cells, metadata, db, output, inputs=[network])
-    ensure_scored(
-        data,
-        tissue=tissue,
-        network=network,
-        min_coverage=min_coverage,
-        collection=collection,
-        threads=threads,
-        **matrix,
-    )
+    scoring = tissue, network, layer, scale, species, min_coverage, db, collection, threads
+    ensure_scored(data, ScoreOptions(*scoring))
     table = ra.activity_map(
         data,
         method,

@@ -88,6 +88,7 @@ def run(
     db: options.Database = None,
     collection: options.Collection = None,
     threads: options.Threads = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """From cells to a report: cell types, signatures, TF activity, drivers and a comparison."""
     ra.run(
@@ -121,6 +122,7 @@ def run(
         db=db,
         collection=collection,
         threads=threads,
+        scheduler=scheduler,
     )
 
 

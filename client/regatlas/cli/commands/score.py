@@ -27,15 +27,15 @@ def score(
         Literal["zscore", "centre"], Option(help="'centre' does not divide by a gene's spread.")
     ] = "zscore",
     reference: Annotated[
-        Path | None, Option(help="Score on these saved gene moments, not the cells' own.")
+        Path | None, Option(help="Score on these saved means and spreads of the genes.")
     ] = None,
     save_reference: Annotated[
-        Path | None, Option(help="Save the gene moments here, as parquet.")
+        Path | None, Option(help="Save the genes' means and spreads here, as parquet.")
     ] = None,
     db: options.Database = None,
     collection: options.Collection = None,
     threads: options.Threads = None,
-    scheduler: Annotated[str | None, Option(help="Address of a dask scheduler to run on.")] = None,
+    scheduler: options.Scheduler = None,
 ) -> None:
     """Score every TF's activity in every cell."""
     ra.score_to_file(

@@ -1,5 +1,6 @@
 """A few consecutive cells in compressed-row form, and what is known of their values."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -115,6 +116,31 @@ def joined(parts: list[Block]) -> Block:
     data = np.concatenate([each.data for each in parts])
     columns = np.concatenate([each.columns for each in parts]).view(np.int32)
     return from_csr(data, columns, starts, parts[0].n_columns)
+
+
+def regrouped(parts: Iterable[Block], size: int) -> Iterator[Block]:
+    """The same rows in blocks of one size, but for the last."""
+    waiting: list[Block] = []
+    room = size
+    for block in parts:
+        first = 0
+        while first < block.n_rows:
+            starts = block.starts[first : first + room + 1]
+            own = slice(starts[0], starts[-1])
+            waiting.append(Block(block.data[own], block.columns[own], starts, block.n_columns))
+            first, room = first + waiting[-1].n_rows, room - waiting[-1].n_rows
+            if not room:
+                yield joined(waiting)
+                waiting, room = [], size
+    if waiting:
+        yield joined(waiting)
+
+
+def some_columns(block: Block, columns: IntArray) -> Block:
+    """These distinct columns, in this order, of a block whose own are known to be in range."""
+    places = np.full(block.n_columns, -1, np.int32)
+    places[columns] = np.arange(len(columns))
+    return from_csr(*_part(block, np.ones(block.n_rows, bool), places), len(columns))
 
 
 def part(surveyed: Block, filled: BoolArray, columns: BoolArray) -> Block:

@@ -1,7 +1,9 @@
 """Linear values without a second matrix beside that of their logarithms."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import astuple, dataclass
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +12,7 @@ from scipy.sparse import csr_matrix
 from regatlas.matrix.methods.scale import COUNT_TOTAL
 from regatlas.matrix.methods.values import Question, Values
 from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
-from regatlas.numeric.parallel import kernel, thread_map
+from regatlas.numeric.parallel import kernel
 from regatlas.stats import Moments
 
 _ALIKE_TOTALS = 0.8  # Dropping rare genes leaves the cells' sums nearer to each other than this.
@@ -87,16 +89,12 @@ class LinearMatrix:
     def profile(self, groups: IntArray, floor: float, level: float) -> GeneProfile:
         """In one pass, for a level above zero."""
 
-        def linear(job: tuple[slice, csr_matrix]) -> tuple[slice, csr_matrix, FloatArray]:
-            return *job, self.undone(job[1].data.copy())
-
         def summed() -> GeneProfile:
             size = np.bincount(groups[groups >= 0])[:, None]
-            sums, codes = np.zeros((len(size), self.values.shape[1], 3)), groups.astype(np.int64)
-            for rows, piece, x in thread_map(linear, self.values.pieces(), self.values.threads):
-                stored = piece.data, piece.indices, piece.indptr
-                order = np.argsort(codes[rows], kind="stable")  # A group's sums stay in the cache.
-                _add_to_profile(*stored, x, order, codes[rows], floor, self._level(level), sums)
+            shape = len(size), self.values.shape[1], 3
+            add_up = partial(_profile, groups.astype(np.int64), shape, floor, self._level(level))
+            of_parts = self.values.gathered(partial(_beside_linear, self._undo), add_up)
+            sums = reduce(_joined_profiles, of_parts)
             reaching, total, highest = np.moveaxis(sums, -1, 0)
             return GeneProfile(size, reaching, floor + total / np.maximum(size, 1), floor + highest)
 
@@ -110,19 +108,8 @@ class LinearMatrix:
         ``total`` is every cell's sum, if that is known. Normalised cells whose sums differ widely
         have lost genes since, and are taken to have had at least the customary 10,000.
         """
-        ln_base, unit = (0.0, 1.0) if self._undo is None else astuple(self._undo)
-
-        def measured(job: tuple[slice, csr_matrix]) -> tuple[IntArray, FloatArray, FloatArray]:
-            piece = job[1]
-            stored = piece.data, piece.indices, piece.indptr
-            counts, sums = _count_and_sum(*stored, self._level(level), genes, ln_base)
-            if total is not None or not genes.any():
-                return counts, unit * sums, np.full(len(sums), total or 1.0)
-            running = np.append(0, np.cumsum(self.undone(piece.data.copy()), dtype=float))
-            return counts, unit * sums, np.diff(running[piece.indptr])
-
-        parts = thread_map(measured, self.values.pieces(), self.values.threads)
-        counts, sums, totals = map(np.concatenate, zip(*parts, strict=True))
+        measured = partial(_measured, self._undo, self._level(level), genes, total)
+        counts, sums, totals = map(np.concatenate, zip(*self.values.mapped(measured), strict=True))
         low, high = np.quantile(totals, [0.1, 0.9])
         if low < _ALIKE_TOTALS * high:
             totals = np.maximum(totals, COUNT_TOTAL)
@@ -141,6 +128,49 @@ class LinearMatrix:
 
     def _level(self, linear: float) -> Any:
         return self.values.dtype.type(self.stored(linear))
+
+
+def _beside_linear(
+    undo: _Undo | None, places: slice, piece: csr_matrix
+) -> tuple[slice, csr_matrix, FloatArray]:
+    return places, piece, piece.data if undo is None else undo(piece.data.copy())
+
+
+def _profile(
+    groups: IntArray,
+    shape: tuple[int, int, int],
+    floor: float,
+    level: float,
+    pieces: Iterator[tuple[slice, csr_matrix, FloatArray]],
+) -> Iterator[FloatArray]:
+    """Groups x genes x (cells that reach the level; sum above the floor; highest above it)."""
+    sums = np.zeros(shape)
+    for rows, piece, linear in pieces:
+        stored = piece.data, piece.indices, piece.indptr
+        order = np.argsort(groups[rows], kind="stable")  # A group's sums stay in the cache.
+        _add_to_profile(*stored, linear, order, groups[rows], floor, level, sums)
+    yield sums
+
+
+def _joined_profiles(first: FloatArray, second: FloatArray) -> FloatArray:
+    return np.dstack([first[..., :2] + second[..., :2], np.maximum(first[..., 2], second[..., 2])])
+
+
+def _measured(
+    undo: _Undo | None,
+    level: float,
+    genes: BoolArray,
+    total: float | None,
+    places: slice,
+    piece: csr_matrix,
+) -> tuple[IntArray, FloatArray, FloatArray]:
+    """Each cell's number of genes at the level, its linear sum of ``genes``, and that of all."""
+    ln_base, unit = (0.0, 1.0) if undo is None else astuple(undo)
+    counts, sums = _count_and_sum(piece.data, piece.indices, piece.indptr, level, genes, ln_base)
+    if total is not None or not genes.any():
+        return counts, unit * sums, np.full(len(sums), total or 1.0)
+    running = np.append(0, np.cumsum(_beside_linear(undo, places, piece)[2], dtype=float))
+    return counts, unit * sums, np.diff(running[piece.indptr])
 
 
 @kernel()

@@ -1,11 +1,13 @@
 """Normalised cells × genes values, and the reductions that every step asks of them.
 
-``Values`` reads its source anew for each reduction, and holds a few blocks at a time.
+``StreamedValues`` reads its source anew for each reduction, and holds a few blocks at a time.
 ``HeldValues`` gives the same answers from a matrix in memory.
 """
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import partial, reduce
 from hashlib import blake2b
 from operator import methodcaller
 from typing import Any, TypeVar
@@ -23,40 +25,43 @@ Pieces = Iterator[tuple[slice, csr_matrix]]
 """Consecutive cells: their places among those asked for, and their values. Do not change them."""
 Transform = Callable[[FloatArray], FloatArray]
 Question = tuple[float | None, Transform | None]  # a floor, and a transform before it
+Result = TypeVar("Result")
 Sums = TypeVar("Sums")
 
 CELLS_PER_PIECE = 4096
 MOST_REMEMBERED = 2**23  # pairs of a group and a gene, at three sums each: 200 MB
 
 
-class Values:
-    def __init__(
-        self,
-        read: Callable[[IntArray | None], Pieces],
-        shape: tuple[int, int],
-        dtype: Any,
-        threads: int | None = None,
-    ) -> None:
-        self._read, self.shape, self.dtype, self.threads = read, shape, np.dtype(dtype), threads
+class Values(ABC):
+    def __init__(self, shape: tuple[int, int], dtype: Any, threads: int | None) -> None:
+        self.shape, self.dtype, self.threads = shape, np.dtype(dtype), threads
         self._remembered: dict[object, tuple[int, Any]] = {}
 
-    def pieces(self, rows: IntArray | None = None) -> Pieces:
-        """One pass over all cells, or over these rising rows."""
-        return self._read(rows)
+    @abstractmethod
+    def gathered(
+        self,
+        work: Callable[[slice, csr_matrix], Result],
+        gather: Callable[[Iterator[Result]], Iterable[Sums]],
+        rows: IntArray | None = None,
+    ) -> Iterator[Sums]:
+        """One pass over all cells, or over these rising rows, as ``pass_over`` describes it."""
 
-    def pieces_of(self, rows: IntArray, columns: IntArray) -> Pieces:
-        """As ``pieces``, with only these columns. They are copies, and may be changed."""
-        is_wanted, is_rising = np.isin(np.arange(self.shape[1]), columns), np.diff(columns) > 0
+    def mapped(
+        self,
+        work: Callable[[slice, csr_matrix], Result],
+        rows: IntArray | None = None,
+        columns: IntArray | None = None,
+    ) -> Iterator[Result]:
+        """The work on each of the ``pieces``. Cut to ``columns``, they may be changed."""
+        cut = work if columns is None else partial(_on_columns, work, columns)
+        return self.gathered(cut, iter, rows)
 
-        def cut(job: tuple[slice, csr_matrix]) -> tuple[slice, csr_matrix]:
-            places, piece = job
-            if not is_rising.all():
-                return places, piece[:, columns]
-            few = blocks.part(blocks.from_matrix(piece), np.ones(piece.shape[0], bool), is_wanted)
-            stored = few.data.copy(), few.columns.astype(np.int32), few.starts
-            return places, csr_view(*stored, len(columns))
+    def pieces(self, rows: IntArray | None = None, columns: IntArray | None = None) -> Pieces:
+        return self.mapped(_placed, rows, columns)
 
-        return thread_map(cut, self.pieces(rows), self.threads)
+    def total(self, work: Callable[[slice, csr_matrix], Any]) -> Any:
+        """The sum of the arrays that the work makes of every piece."""
+        return reduce(np.add, self.gathered(work, _added))
 
     def moments(
         self, codes: IntArray, floor: float | None = None, transform: Transform | None = None
@@ -94,29 +99,29 @@ class Values:
     def dense_parts(self, wanted: list[tuple[IntArray, IntArray]]) -> list[FloatArray]:
         """For each pair of rising rows and any columns, from one pass over the source."""
         every = np.unique(np.concatenate([rows for rows, _ in wanted]))
-        among = [np.searchsorted(every, rows) for rows, _ in wanted]
+        among: list[IntArray] = [np.searchsorted(every, rows) for rows, _ in wanted]
         parts = [np.empty((len(rows), len(columns)), self.dtype) for rows, columns in wanted]
-        for places, piece in self.pieces(every):
-            for part, rows, (_, columns) in zip(parts, among, wanted, strict=True):
-                own = slice(*np.searchsorted(rows, [places.start, places.stop]))
-                part[own] = dense_part(piece, rows[own] - places.start, columns, threads=1)
+        work = partial(_dense_parts, among, [columns for _, columns in wanted])
+        for found in self.mapped(work, every):
+            for part, (own, values) in zip(parts, found, strict=True):
+                part[own] = values
         return parts
 
     def sparse(self, rows: IntArray, columns: IntArray) -> csr_matrix:
         """As ``dense``, in a new sparse matrix."""
         rising, again = np.unique(rows, return_inverse=True)
-        part = self._stacked((each for _, each in self.pieces_of(rising, columns)), len(columns))
+        part = self._stacked(self.pieces(rising, columns), len(columns))
         return part if np.array_equal(rising, rows) else part[again]
 
     def cells(self, codes: IntArray) -> tuple[csr_matrix, IntArray]:
         """A matrix in memory that has at least the cells with a code, and its rows' codes."""
         rows = np.flatnonzero(codes >= 0)
-        return self._stacked((each for _, each in self.pieces(rows)), self.shape[1]), codes[rows]
+        return self._stacked(self.pieces(rows), self.shape[1]), codes[rows]
 
-    def _stacked(self, pieces: Iterator[csr_matrix], n_columns: int) -> csr_matrix:
+    def _stacked(self, pieces: Pieces, n_columns: int) -> csr_matrix:
         """The arrays grow in place, where SciPy's ``vstack`` would hold everything twice."""
         data, columns, sizes = np.empty(0, self.dtype), np.empty(0, np.int32), [np.zeros(1, int)]
-        for piece in pieces:
+        for _, piece in pieces:
             for whole, more in ((data, piece.data), (columns, piece.indices)):
                 whole.resize(len(whole) + len(more), refcheck=False)
                 whole[len(whole) - len(more) :] = more
@@ -126,11 +131,9 @@ class Values:
 
     def _moments(self, codes: IntArray, questions: list[Question]) -> list[Moments]:
         rows = np.flatnonzero(codes >= 0)
-        running, own = [RunningMoments(codes, self.shape[1], *q) for q in questions], codes[rows]
-        for places, piece in self.pieces(rows):
-            add = methodcaller("add", piece, own[places])
-            list(thread_map(add, running, self.threads) if running[1:] else map(add, running))
-        return [each.moments() for each in running]
+        summed = partial(_summed, codes[rows], self.shape[1], questions, self.threads)
+        of_parts = self.gathered(_placed, summed, rows)
+        return reduce(lambda first, second: list(map(_together, first, second)), of_parts)
 
     def _remember(self, key: object, size: int, sums: Any) -> None:
         """The sums that have gone unused the longest give way."""
@@ -142,8 +145,17 @@ class Values:
 
 class HeldValues(Values):
     def __init__(self, matrix: csr_matrix, threads: int | None = None) -> None:
-        super().__init__(partial(_slices, matrix), matrix.shape, matrix.dtype, threads)
+        super().__init__(matrix.shape, matrix.dtype, threads)
         self.matrix = matrix
+
+    def gathered(
+        self,
+        work: Callable[[slice, csr_matrix], Result],
+        gather: Callable[[Iterator[Result]], Iterable[Sums]],
+        rows: IntArray | None = None,
+    ) -> Iterator[Sums]:
+        pieces = _slices(self.matrix, rows)
+        return iter(gather(thread_map(lambda piece: work(*piece), pieces, self.threads)))
 
     def dense(self, rows: IntArray, columns: IntArray) -> FloatArray:
         return dense_part(self.matrix, rows, columns, self.threads)
@@ -159,6 +171,58 @@ class HeldValues(Values):
             group_moments(self.matrix, codes, floor, self.threads, transform)
             for floor, transform in questions
         ]
+
+
+def _placed(places: slice, piece: csr_matrix) -> tuple[slice, csr_matrix]:
+    return places, piece
+
+
+def _added(arrays: Iterator[Any]) -> list[Any]:
+    return [reduce(np.add, arrays)]
+
+
+def _on_columns(
+    work: Callable[[slice, csr_matrix], Result], columns: IntArray, places: slice, piece: csr_matrix
+) -> Result:
+    if (np.diff(columns) <= 0).any():
+        return work(places, piece[:, columns])
+    few = blocks.some_columns(blocks.from_matrix(piece), columns)
+    stored = few.data.copy(), few.columns.astype(np.int32), few.starts
+    return work(places, csr_view(*stored, len(columns)))
+
+
+def _dense_parts(
+    rows_of_parts: list[IntArray],
+    columns_of_parts: list[IntArray],
+    places: slice,
+    piece: csr_matrix,
+) -> list[tuple[slice, FloatArray]]:
+    """For each part, which of its rows the piece has, and their values."""
+    found = []
+    for rows, columns in zip(rows_of_parts, columns_of_parts, strict=True):
+        own = slice(*np.searchsorted(rows, [places.start, places.stop]))
+        found.append((own, dense_part(piece, rows[own] - places.start, columns, threads=1)))
+    return found
+
+
+def _summed(
+    codes: IntArray, n_genes: int, questions: list[Question], threads: int | None, pieces: Pieces
+) -> Iterator[list[Moments]]:
+    running = [RunningMoments(codes, n_genes, *question) for question in questions]
+    for places, piece in pieces:
+        add = methodcaller("add", piece, codes[places])
+        list(thread_map(add, running, threads) if running[1:] else map(add, running))
+    yield [each.moments() for each in running]
+
+
+def _together(first: Moments, second: Moments) -> Moments:
+    """Of sums over different cells. Each has the sizes of the whole groups already."""
+    return replace(
+        first,
+        detected=first.detected + second.detected,
+        total=first.total + second.total,
+        squares=first.squares + second.squares,
+    )
 
 
 def _digest(codes: IntArray) -> bytes:

@@ -11,7 +11,7 @@ from scipy import sparse
 
 import regatlas as ra
 from oracles import assert_same_scores, dense
-from regatlas.activity.scoring import dask_cluster
+from regatlas.matrix import workers
 from simulations import cells_of, simulated_counts
 
 # distributed leaves sockets and coroutines of killed workers to the garbage collector.
@@ -69,7 +69,7 @@ def test_cells_in_memory_are_not_sent(client, data):
 
 def test_a_worker_is_killed_in_each_pass(client, data, monkeypatch):
     _, path, expected = data
-    in_order, killed = dask_cluster.in_order, []
+    in_order, killed = workers.in_order, []
 
     def with_a_death(futures, ahead):
         results = in_order(futures, ahead)
@@ -82,7 +82,7 @@ def test_a_worker_is_killed_in_each_pass(client, data, monkeypatch):
         killed.append(victim)
         yield from results
 
-    monkeypatch.setattr(dask_cluster, "in_order", with_a_death)
+    monkeypatch.setattr(workers, "in_order", with_a_death)
     assert_same_scores(ra.score(path, "liver", scheduler=client), expected)
     assert len(killed) == 2
 
