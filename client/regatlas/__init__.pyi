@@ -40,7 +40,7 @@ from .pipeline.report.page import report as report
 from .pipeline.running import run as run
 from .quality.batches import check_batches as check_batches
 from .quality.batches import compare_samples as compare_samples
-from .quality.preprocess import normalise as normalise
+from .quality.normalise import normalise as normalise
 from .quality.preprocess import preprocess as preprocess
 from .signature_genes.differential import differential_expression as differential_expression
 from .signature_genes.signatures import signatures as signatures

@@ -10,6 +10,7 @@ from anndata import AnnData
 from regatlas.arguments import check_choice, check_counts
 from regatlas.arguments.documentation import documented
 from regatlas.atlas.opening import Database
+from regatlas.clustering.all_pairs import GAP, AllPairs
 from regatlas.clustering.batches import Batches
 from regatlas.clustering.methods.gap import best_number, gap_curve
 from regatlas.clustering.methods.hierarchical import Distance, Linkage
@@ -75,11 +76,11 @@ def gap_statistic(
     """
     check_counts(max_clusters=(max_clusters, 1), repeats=(repeats, 2), max_cells=(max_cells, 3))
     data = filtered(cells, layer=layer, scale=scale, species=species, db=db, paper=paper)
-    batches = Batches.of(cells, sample, batch, correct)
-    space = ClusterSpace.of(data, batches, embedding, distance, linkage, seed)
+    space = ClusterSpace(data, Batches.of(cells, sample, batch, correct), embedding, seed)
+    pairs = AllPairs(space, distance, linkage)
     drawn = _drawn(np.arange(len(data.cells)), max_cells, seed)
     most = min(max_clusters, len(drawn) - 1)
-    log_w, gap, error = gap_curve(space.values("gap", drawn), space.tree, most, repeats, seed)
+    log_w, gap, error = gap_curve(pairs.values(GAP, drawn), pairs.tree, most, repeats, seed)
     k, chosen = np.arange(1, most + 1), best_number(gap, error)
     table = pd.DataFrame(
         {"k": k, "log_w": log_w, "gap": gap, "error": error, "chosen": k == chosen}
@@ -89,8 +90,8 @@ def gap_statistic(
     parameters = {
         "repeats": repeats,
         "cells": len(drawn),
-        "distance": space.distance,
-        "linkage": space.linkage,
+        "distance": pairs.distance,
+        "linkage": pairs.linkage,
     }
     GAP_STATISTIC.write(cells, parameters | space.summary(), {"curve": table})
     return table

@@ -12,10 +12,7 @@ from regatlas.arguments import check_choice, check_counts
 from regatlas.arguments.documentation import documented
 from regatlas.atlas.opening import Database
 from regatlas.clustering.batches import Batches, makeup
-from regatlas.clustering.methods import hierarchical
-from regatlas.clustering.methods.consensus import consensus_clusters
 from regatlas.clustering.methods.hierarchical import Distance, Linkage
-from regatlas.clustering.methods.tight import tight_clusters
 from regatlas.clustering.space import ClusterSpace
 from regatlas.errors import InputError, counted, unknown
 from regatlas.genes import Species
@@ -23,12 +20,10 @@ from regatlas.matrix.filtered import FilteredMatrix, filtered
 from regatlas.matrix.groups import groups_of
 from regatlas.matrix.methods.scale import ScaleOption
 from regatlas.notes import note
-from regatlas.numeric.arrays import IntArray
 from regatlas.results.cell_labels import label, labels, where_written
 from regatlas.results.clustering import CLUSTER, COMPONENTS_KEY
 
 Method = Literal["populations", "hierarchical", "consensus", "tight"]
-PAPER_TIGHT_STARTS = 25, 5
 _OPTIONS = {
     "populations": (),
     "hierarchical": ("height", "singletons", "distance", "linkage"),
@@ -117,19 +112,22 @@ def cluster(
         raise InputError(f"k={k} is more than the {len(data.cells):,} cells. Ask for fewer.")
 
     batches = Batches.of(cells, sample, batch, correct, None if within is None else CLUSTER)
-    space = ClusterSpace.of(data, batches, embedding, distance, linkage, seed)
-    space.is_one_cluster = within is not None
+    space = ClusterSpace(data, batches, embedding, seed, is_one_cluster=within is not None)
     tables: dict[str, pd.DataFrame] = {}
     if method == "populations":
         codes = space.populations(k)
-    elif method == "hierarchical":
-        codes, tables = _hierarchical(space, k, height, singletons)
-    elif method == "consensus":
-        codes = consensus_clusters(space.values(method), space.tree, k, seed)
     else:
-        codes = _tight(space, k)
+        from regatlas.clustering.all_pairs import AllPairs  # SciPy's trees are slow to load.
 
-    found = pd.Categorical.from_codes(data.whole_codes(codes), _numbers(codes))
+        pairs = AllPairs(space, distance, linkage)
+        options |= {"distance": pairs.distance, "linkage": pairs.linkage}
+        if method == "hierarchical":
+            codes, tables = pairs.by_tree(k, height, singletons)
+        else:
+            codes = pairs.by_consensus(k) if method == "consensus" else pairs.by_tightness(k)
+
+    names = [str(number + 1) for number in range(codes.max() + 1)]
+    found = pd.Categorical.from_codes(data.whole_codes(codes), names)
     if clusters is None:
         cells.obsm[COMPONENTS_KEY] = space.components
     else:
@@ -138,13 +136,11 @@ def cluster(
     cells.obs[column] = found
     if batches.columns:
         tables["makeup"] = makeup(found, batches.columns)
-    options |= {"distance": space.distance, "linkage": space.linkage}
     parameters: dict[str, object] = {"method": method, "k": k, "within": within, "column": column}
     parameters |= {name: options[name] for name in _OPTIONS[method]}
     CLUSTER.write(cells, parameters | space.summary(), tables)
-    n_found, left = codes.max() + 1, (codes < 0).sum()
-    found_among = f"Found {counted(n_found, 'cluster')} among {len(codes):,} cells"
-    if left:
+    found_among = f"Found {counted(len(names), 'cluster')} among {len(codes):,} cells"
+    if left := (codes < 0).sum():
         found_among += f", leaving {left:,} in none"
     note(f"{found_among}{where_written('cluster', column)}.")
     return pd.DataFrame({"cluster": found}, cells.obs_names)
@@ -176,38 +172,6 @@ def _check_method(method: str, options: Mapping[str, object]) -> None:
                 f"The method {method!r} takes no {name}. Leave it out, or use the method "
                 "'hierarchical'."
             )
-
-
-def _hierarchical(
-    space: ClusterSpace, k: int | None, height: float | None, singletons: int | None
-) -> tuple[IntArray, dict[str, pd.DataFrame]]:
-    data = space.data
-    tree = space.tree(space.values("hierarchical"))
-    tables = {
-        "tree": pd.DataFrame(tree, columns=["left", "right", "height", "size"]),
-        "leaves": pd.DataFrame({"cell": data.cells}),
-    }
-    if k is None and height is not None:
-        k = hierarchical.clusters_at_height(tree, height)
-    if k is None and (data.paper or singletons is not None):
-        k = hierarchical.clusters_before_singletons(tree, singletons or 0)
-    if k is not None:
-        return hierarchical.cut(tree, k), tables
-    return space.merged(hierarchical.cut(tree, round(len(data.cells) ** 0.5))), tables
-
-
-def _tight(space: ClusterSpace, k: int | None) -> IntArray:
-    values = space.values("tight")
-    if space.is_of_genes:
-        values = hierarchical.standardised(values)
-    if space.data.paper:
-        return tight_clusters(values, k or 1, *PAPER_TIGHT_STARTS, space.seed)
-    k = k or int(space.populations().max()) + 1
-    return tight_clusters(values, k, k, 2, space.seed)
-
-
-def _numbers(codes: IntArray) -> list[str]:
-    return [str(number + 1) for number in range(codes.max() + 1)]
 
 
 def _one_cluster(data: FilteredMatrix, column: str, name: str) -> FilteredMatrix:

@@ -61,7 +61,7 @@ def embed(
         components = components - components[kept].mean(axis=0)
     else:
         batches = Batches.of(cells, sample, batch, correct, CLUSTER)
-        space = ClusterSpace.of(filtered(cells, threads=threads), batches, seed=seed)
+        space = ClusterSpace(filtered(cells, threads=threads), batches, seed=seed)
         components, kept = space.components, space.data.rows
     codes = labels(cells, column).cat.codes if column in cells.obs else np.zeros(cells.n_obs)
     unit = pd.factorize(np.asarray(codes)[kept])[0]

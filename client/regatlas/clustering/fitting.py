@@ -1,6 +1,7 @@
 """Fitting to a bounded number of the cells, and placing the others a block at a time."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ from scipy import sparse
 
 from regatlas.clustering.batches import Batches
 from regatlas.clustering.methods import sketch
+from regatlas.clustering.methods.components import Projection
 from regatlas.clustering.methods.coordinates import Coordinates
 from regatlas.matrix.drawn_cells import draw
 from regatlas.matrix.filtered import FilteredMatrix
@@ -15,7 +17,7 @@ from regatlas.matrix.methods.sampling import draw_cells
 from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas.stats.labels import crossed
 
-REJECTED_AT_ONCE = 20_000
+REJECTED_AT_ONCE = 20_000  # Bounds the memory.
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,22 +43,22 @@ def all_coordinates(
     data: FilteredMatrix, batches: Batches, coordinates: Coordinates, known: FloatArray
 ) -> FloatArray:
     """Fill in the rows of ``known``, one per cell of the source, that are still NaN."""
-    genes, base = coordinates.projection.genes, data.expression.scale.base
-    of_these_genes = replace(coordinates.projection, genes=np.arange(len(genes)))
-    coordinates = replace(coordinates, projection=of_these_genes)
-
-    def place(rows: IntArray, log: sparse.csr_matrix) -> None:
-        natural = sketch.to_natural(log, base)
-        known[rows] = coordinates.of_cells(natural, batches.codes(rows), data.threads)
-
+    genes = coordinates.projection.genes
+    project = partial(_projected, coordinates.projection, data.expression.scale.base)
     if np.isnan(known[data.rows, 0]).any():
         for own, log in data.log_blocks(genes):
-            place(data.rows[own], log)
+            rows = data.rows[own]
+            known[rows] = coordinates.corrected(project(log), batches.codes(rows))
     rejected = np.flatnonzero(np.isnan(known[:, 0]))
     for start in range(0, len(rejected), REJECTED_AT_ONCE):
         rows = rejected[start : start + REJECTED_AT_ONCE]
-        place(rows, draw(data.expression, rows, data.threads).log()[:, data.columns[genes]])
+        log = draw(data.expression, rows, data.threads).log()[:, data.columns[genes]]
+        known[rows] = coordinates.corrected(project(log), batches.codes(rows))
     return known
+
+
+def _projected(projection: Projection, base: float, log: sparse.csr_matrix) -> FloatArray:
+    return projection.project(sketch.to_natural(log, base))
 
 
 def _drawn_and_unusual(data: FilteredMatrix, batches: Batches, seed: int) -> IntArray:
@@ -68,8 +70,8 @@ def _drawn_and_unusual(data: FilteredMatrix, batches: Batches, seed: int) -> Int
     drawn = by_name[draw_cells(units, sketch.MOST_FITTED_CELLS - n_unusual, rng)]
     sample = np.sort(rng.permutation(drawn)[: sketch.LIMIT_SETS * sketch.CELLS_PER_SET])
     log = data.sparse_log(None, sample)
-    blocks = (block for _, block in data.log_blocks())
-    scores = sketch.unusualness(log[sketch.random_order(log, seed)], blocks)
+    judge = partial(sketch.unusualness, sketch.usual_limits(log[sketch.random_order(log, seed)]))
+    scores = np.concatenate([judge(block) for _, block in data.log_blocks()])
     scores[drawn] = -1
     unusual = by_name[np.argsort(-scores[by_name], kind="stable")[:n_unusual]]
     return np.union1d(drawn, unusual)

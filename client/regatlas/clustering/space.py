@@ -1,64 +1,37 @@
-"""What the clustering methods see of the cells: principal components, z-scores or an embedding."""
+"""What the clustering methods see of the cells: principal components, or the user's embedding."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, get_args
 
 import numpy as np
 
-from regatlas.arguments import check_choice, check_counts
+from regatlas.arguments import check_counts
 from regatlas.clustering.batches import Batches
 from regatlas.clustering.fitting import Sketch, all_coordinates
 from regatlas.clustering.methods.coordinates import Coordinates, fit_coordinates
 from regatlas.clustering.methods.distinctness import FittedCells
-from regatlas.clustering.methods.hierarchical import Distance, Linkage, cell_tree
 from regatlas.clustering.methods.neighbours import directions
 from regatlas.clustering.methods.populations import find_populations, merge_clusters
 from regatlas.clustering.methods.sketch import nearest_clusters
 from regatlas.errors import InputError, unknown
-from regatlas.matrix.filtered import MOST_DENSE_VALUES, Cells, FilteredMatrix
-from regatlas.notes import note
+from regatlas.matrix.filtered import FilteredMatrix
 from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas.stats.labels import by_size
-
-MOST_CELLS = {"hierarchical": 20_000, "consensus": 5_000, "tight": 5_000, "gap": 5_000}
-_BYTES_PER_PAIR = {"hierarchical": 8, "consensus": 16, "tight": 4, "gap": 12}
 
 
 @dataclass(eq=False)
 class ClusterSpace:
     data: FilteredMatrix
     batches: Batches
-    embedding: str | None
-    distance: Distance
-    linkage: Linkage
-    seed: int
+    embedding: str | None = None
+    seed: int = 0
     is_one_cluster: bool = False
     """Whether the cells are a cluster to divide, so that all batches hold the same kind of cell."""
 
-    @classmethod
-    def of(
-        cls,
-        data: FilteredMatrix,
-        batches: Batches,
-        embedding: str | None = None,
-        distance: Distance | None = None,
-        linkage: Linkage | None = None,
-        seed: int = 0,
-    ) -> "ClusterSpace":
-        """The paper's tree joins by average correlation; the default is Ward's, on distances."""
-        distance = distance or ("pearson" if data.paper else "euclidean")
-        linkage = linkage or ("average" if data.paper else "ward")
-        check_choice("distance", distance, get_args(Distance))
-        check_choice("linkage", linkage, get_args(Linkage))
-        check_counts(seed=(seed, 0))
-        if data.paper or embedding is not None:
-            batches = replace(batches, correct=False)
-        return cls(data, batches, embedding, distance, linkage, seed)
-
-    @property
-    def is_of_genes(self) -> bool:
-        return self.data.paper and self.embedding is None
+    def __post_init__(self) -> None:
+        check_counts(seed=(self.seed, 0))
+        if self.data.paper or self.embedding is not None:
+            self.batches = replace(self.batches, correct=False)
 
     @cached_property
     def sketch(self) -> Sketch:
@@ -107,6 +80,12 @@ class ClusterSpace:
             )
         return (values - values[kept].mean(axis=0)).astype(np.float32)
 
+    def above_noise(self, rows: IntArray) -> FloatArray:
+        """These rows of ``coordinates``, without the components that are only noise."""
+        if self.embedding is not None:
+            return self.coordinates[rows]
+        return self.components[rows, : max(2, len(self._fit[0].projection.signal))]
+
     def populations(self, k: int | None = None) -> IntArray:
         """Each kept cell's cluster by the default method, numbered from the largest."""
         return self._extended(find_populations(self._fitted, k, self.seed, self.data.threads))
@@ -136,39 +115,6 @@ class ClusterSpace:
         codes[order] = by_size(codes[order])
         return codes
 
-    def values(self, method: str, cells: Cells = slice(None)) -> FloatArray:
-        """The kept cells' rows, for a method that compares all pairs; refused past its limit."""
-        data, n_cells = self.data, len(self.data.cells[cells])
-        if method == "gap":
-            name, remedy = "The gap statistic", "Lower max_cells."
-        else:
-            name = f"{method.capitalize()} clustering"
-            remedy = "Use the default clustering (--method populations), or a subset of the cells."
-        if n_cells > MOST_CELLS[method]:
-            raise InputError(
-                f"{name} compares all pairs of cells and is limited to {MOST_CELLS[method]:,} "
-                f"cells; there are {n_cells:,}. {remedy}"
-            )
-        if self.is_of_genes and n_cells * len(data.candidates) > MOST_DENSE_VALUES:
-            raise InputError(
-                f"The paper's z-scores of {n_cells:,} cells × {len(data.candidates):,} genes "
-                f"exceed the limit of {MOST_DENSE_VALUES:,} values. {remedy}"
-            )
-        megabytes = max(1, n_cells**2 * _BYTES_PER_PAIR[method] // 10**6)
-        note(f"{name} compares all {n_cells:,} × {n_cells:,} cells, in about {megabytes:,} MB.")
-        if self.is_of_genes:
-            return data.zscores(data.candidates, cells)
-        values = self.coordinates[data.rows[cells]].astype(np.float64)
-        if self.embedding is None:
-            return values[:, : max(2, len(self._fit[0].projection.signal))]
-        return values
-
-    def tree(self, values: FloatArray) -> FloatArray:
-        """The paper centres each cell's z-scores first."""
-        if self.is_of_genes:
-            values = values - values.mean(axis=1, keepdims=True)
-        return cell_tree(values, self.distance, self.linkage)
-
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, object]:
         options = {"embedding": self.embedding, "seed": self.seed}
         return options | self.batches.parameters() | self.data.summary()

@@ -160,6 +160,6 @@ def _clusters(
     cells = FittedCells.of(own_log, points, own_batches)
     clusters[fitted] = find_populations(cells, None, seed, threads)
     if len(others):
-        placed = coordinates.of_cells(log[others], [codes[others] for codes in batches], threads)
+        placed = coordinates.of_cells(log[others], [codes[others] for codes in batches])
         clusters[others] = nearest_clusters(directions(placed), points, clusters[fitted], threads)
     return by_size(clusters)

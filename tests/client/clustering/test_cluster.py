@@ -5,8 +5,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 import regatlas as ra
-from regatlas.clustering import checks
-from regatlas.clustering import space as cluster_space
+from regatlas.clustering import all_pairs, checks
 from regatlas.clustering.methods import sketch
 from simulations import cells_of, planted_cells
 
@@ -132,7 +131,8 @@ def test_tight_clusters_are_pure_and_leave_cells_over(cells):
 
 @pytest.mark.parametrize("method", ["hierarchical", "consensus", "tight"])
 def test_all_pairs_are_refused_past_the_limit(cells, method, monkeypatch):
-    monkeypatch.setitem(cluster_space.MOST_CELLS, method, 100)
+    limit = getattr(all_pairs, method.upper())
+    monkeypatch.setattr(all_pairs, method.upper(), limit._replace(most_cells=100))
     with pytest.raises(ra.InputError, match="limited to 100 cells; there are 150"):
         ra.cluster(cells, method=method)
 

@@ -7,7 +7,7 @@ from scipy import sparse, stats
 import regatlas as ra
 from oracles import log_normalised, per_cell
 from regatlas.matrix.filtered import filtered
-from regatlas.quality import batches, preprocess
+from regatlas.quality import batches, normalise
 
 
 @pytest.fixture
@@ -128,7 +128,7 @@ def test_normalise_refuses_what_it_cannot_give(cells, monkeypatch):
         ra.normalise(cells, "trimmed_mean")
     with pytest.raises(ra.InputError, match="not among the kept genes: nonesuch"):
         ra.normalise(cells, genes=["INS", "nonesuch"])
-    monkeypatch.setattr(preprocess, "MOST_DENSE_VALUES", 1000)
+    monkeypatch.setattr(normalise, "MOST_DENSE_VALUES", 1000)
     with pytest.raises(ra.InputError, match="Name fewer"):
         ra.normalise(cells)
 

@@ -1,10 +1,10 @@
-"""Principal components of the variable genes, without a dense cells x genes matrix."""
+"""Principal components of the variable genes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 
 from regatlas.matrix.methods.parts import dense_part
 from regatlas.numeric.arrays import FloatArray, IntArray
@@ -21,13 +21,16 @@ FLAT_SPECTRUM, GENES_OF_MANY_TYPES, COMPONENTS_OF_MANY_TYPES = 1 / 3, 5000, 300
 # In standard deviations, so that a few cells cannot make a component.
 CLIP = 10.0
 
-BLOCK_CELLS = 2048
-SPARE_AXES, POWER_STEPS = 20, 4
+# The axes are sought among 6 blocks of vectors, which gives their variances to within a percent.
+# Most sets have fewer than 24 above noise, so that many are sought first.
+KRYLOV_BLOCKS, FIRST_SOUGHT = 6, 24
+# Just above rounding. It gives a block new directions even if the cells have no more.
+JITTER = 1e-5
 
 
 @dataclass(frozen=True)
 class Projection:
-    """A fitted map from log values to principal components."""
+    """A fitted map from the ln(1 + x) values of some genes to principal components."""
 
     genes: IntArray
     ceiling: FloatArray
@@ -36,28 +39,28 @@ class Projection:
     signal: FloatArray
     """The variances of the first components, those that stand above noise."""
 
-    def project(self, log: sparse.csr_matrix, threads: int | None = None) -> FloatArray:
-        """Cells x components."""
-        loadings, offset = self.loadings.astype(np.float32), self.offset.astype(np.float32)
-        blocks = _clipped(log, self.genes, self.ceiling, threads)
-        return np.vstack([each @ loadings - offset for each in blocks])
+    def project(self, log: sparse.csr_matrix) -> FloatArray:
+        """Cells x components, from the values of just these ``genes``."""
+        clipped = np.minimum(log.data, self.ceiling[log.indices], dtype=np.float32)
+        values = sparse.csr_matrix((clipped, log.indices, log.indptr), log.shape)
+        return values @ self.loadings - self.offset
 
 
 def principal_components(
     log: sparse.csr_matrix, batches: IntArray, threads: int | None = None
-) -> Projection:
-    """The components of the variable genes that stand above noise."""
+) -> tuple[Projection, FloatArray]:
+    """The variable genes' components that stand above noise, and the cells' places on them."""
     n_genes = int(np.clip(GENES_PER_CELL * log.shape[0], FEWEST_GENES, MOST_GENES))
-    projection = _fitted(log, batches, n_genes, MOST_COMPONENTS, threads)
+    projection, points = _fitted(log, batches, n_genes, MOST_COMPONENTS, threads)
     signal = projection.signal
     if len(signal) == MOST_COMPONENTS and signal[-1] > FLAT_SPECTRUM * signal[9]:
         return _fitted(log, batches, GENES_OF_MANY_TYPES, COMPONENTS_OF_MANY_TYPES, threads)
-    return projection
+    return projection, points
 
 
 def _fitted(
     log: sparse.csr_matrix, batches: IntArray, n_genes: int, n_axes: int, threads: int | None
-) -> Projection:
+) -> tuple[Projection, FloatArray]:
     """Each gene is clipped, centred and divided by the root of its standard deviation.
 
     This is Pareto scaling. It lies between unit variance, which inflates the noise of rare genes,
@@ -66,24 +69,24 @@ def _fitted(
     n_cells = log.shape[0]
     genes, mean, sd = variable_genes(log, batches, n_genes, threads)
     if len(genes) < 2:
-        return Projection(genes, mean, np.zeros((len(genes), 2)), np.zeros(2), np.zeros(0))
-    ceiling, scale = mean + CLIP * sd, np.sqrt(sd).astype(np.float32)
+        nowhere = Projection(genes, mean, np.zeros((len(genes), 2)), np.zeros(2), np.zeros(0))
+        return nowhere, np.zeros((n_cells, 2))
+    ceiling, scale = (mean + CLIP * sd).astype(np.float32), np.sqrt(sd).astype(np.float32)
+    z = dense_part(log, np.arange(n_cells), genes, threads).astype(np.float32, copy=False)
+    np.minimum(z, ceiling, out=z)
+    centre = z.mean(axis=0)
+    z -= centre
+    z /= scale
 
-    covariance = np.zeros((len(genes), len(genes)), np.float32)
-    centre = np.zeros(len(genes), np.float32)
-    for z in _clipped(log, genes, ceiling, threads):
-        z -= mean.astype(np.float32)
-        z /= scale
-        covariance += z.T @ z
-        centre += z.sum(axis=0) / n_cells
-    covariance /= n_cells
-    covariance -= np.outer(centre, centre)
-
-    variances, axes = _leading_axes(covariance, n_axes)
-    signal = variances[variances > noise_edge(covariance.diagonal(), n_cells)]
+    noise = noise_edge(np.einsum("ij,ij->j", z, z) / n_cells, n_cells)
+    variances, axes = _leading_axes(z, FIRST_SOUGHT)
+    if variances[-1] > noise:
+        variances, axes = _leading_axes(z, n_axes)
+    signal = variances[variances > noise]
     axes = axes[:, : max(2, min(n_cells // CELLS_PER_COMPONENT, USUAL_COMPONENTS), len(signal))]
     axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
-    return Projection(genes, ceiling, axes / scale[:, None], (mean / scale + centre) @ axes, signal)
+    loadings = axes / scale[:, None]
+    return Projection(genes, ceiling, loadings, centre @ loadings, signal), z @ axes
 
 
 def noise_edge(variances: FloatArray, n_cells: int) -> float:
@@ -119,21 +122,23 @@ def variable_genes(
     return genes, mean[genes], np.sqrt(variance[genes])
 
 
-def _leading_axes(covariance: FloatArray, wanted: int) -> tuple[FloatArray, FloatArray]:
-    """The largest eigenvalues and their vectors, by subspace iteration (Halko et al. 2011)."""
-    shape = len(covariance), min(wanted + SPARE_AXES, len(covariance))
-    basis = np.random.default_rng(0).standard_normal(shape, np.float32)
-    for _ in range(POWER_STEPS):
-        basis = linalg.qr(covariance @ (covariance @ basis), mode="economic")[0]
-    variances, turns = np.linalg.eigh(basis.T @ covariance @ basis)
-    return variances[::-1][:wanted], basis @ turns[:, ::-1][:, :wanted]
+def _leading_axes(z: FloatArray, wanted: int) -> tuple[FloatArray, FloatArray]:
+    """The largest variances of centred values, and their axes (Musco and Musco 2015).
 
-
-def _clipped(
-    log: sparse.csr_matrix, genes: IntArray, ceiling: FloatArray, threads: int | None
-) -> Iterator[FloatArray]:
-    """Dense blocks of the cells."""
-    for start in range(0, log.shape[0], BLOCK_CELLS):
-        rows = np.arange(start, min(start + BLOCK_CELLS, log.shape[0]))
-        block = dense_part(log, rows, genes, threads).astype(np.float32, copy=False)
-        yield np.clip(block, 0, ceiling.astype(np.float32), out=block)
+    They are sought in the span of a random block B and its images (z'z) B, (z'z)^2 B, ...
+    """
+    n_genes = z.shape[1]
+    if n_genes <= KRYLOV_BLOCKS * wanted:
+        basis, along = np.eye(n_genes, dtype=np.float32), z.T
+    else:
+        random = partial(np.random.default_rng(0).standard_normal, (wanted, n_genes), np.float32)
+        basis = np.linalg.qr(random().T).Q.T
+        along = basis @ z.T
+        for _ in range(KRYLOV_BLOCKS - 1):
+            block = along[-wanted:] @ z
+            block += JITTER * block.std() * random()
+            for _ in range(2):  # The first leaves rounding errors.
+                block = np.linalg.qr((block - block @ basis.T @ basis).T).Q.T
+            basis, along = np.vstack([basis, block]), np.vstack([along, block @ z.T])
+    variances, turns = np.linalg.eigh(along @ along.T / len(z))
+    return variances[::-1][:wanted], basis.T @ turns[:, ::-1][:, :wanted]

@@ -9,10 +9,9 @@ from scipy.spatial.distance import squareform
 from regatlas.clustering.methods.hierarchical import cut
 from regatlas.numeric.arrays import FloatArray, IntArray
 
-REPEATS = 10
-SHARE = 0.8
-MOST_CLUSTERS = 10
-LEAST_GAIN = 0.2
+# SINCERA's settings: 10 subsamples of 80% of the cells, and up to 10 clusters. A further cluster
+# must add a fifth to the area under the consensus's distribution.
+REPEATS, SHARE, MOST_CLUSTERS, LEAST_GAIN = 10, 0.8, 10, 0.2
 
 
 def consensus_clusters(

@@ -20,10 +20,12 @@ class Coordinates:
     corrections: list[Correction]
     centre: FloatArray
 
-    def of_cells(
-        self, log: sparse.csr_matrix, batches: Sequence[IntArray], threads: int | None = None
-    ) -> FloatArray:
-        points = self.projection.project(log, threads)
+    def of_cells(self, log: sparse.csr_matrix, batches: Sequence[IntArray]) -> FloatArray:
+        """From the values of all the genes that the map was fitted to."""
+        return self.corrected(self.projection.project(log[:, self.projection.genes]), batches)
+
+    def corrected(self, points: FloatArray, batches: Sequence[IntArray]) -> FloatArray:
+        """From the cells' places under the ``projection``."""
         for correction, codes in zip(self.corrections, batches, strict=True):
             points = correction.corrected(points, codes)
         return points - self.centre
@@ -41,8 +43,9 @@ def fit_coordinates(
     The columns of ``batches`` are corrected in turn. ``of_one_kind`` says that all batches are
     known to hold the same kind of cell.
     """
-    projection = principal_components(log, crossed(np.zeros(log.shape[0], int), *batches), threads)
-    points, corrections = projection.project(log, threads), []
+    units = crossed(np.zeros(log.shape[0], int), *batches)
+    projection, points = principal_components(log, units, threads)
+    corrections = []
     for codes in batches:
         corrections.append(fit_correction(points, codes, None if of_one_kind else log, threads))
         points = corrections[-1].corrected(points, codes)

@@ -4,15 +4,13 @@ from typing import Literal
 
 import numpy as np
 from scipy import sparse
-from scipy.cluster import hierarchy
-from scipy.sparse.csgraph import connected_components
 
 from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas.stats.labels import by_first_appearance
 
 Distance = Literal["pearson", "spearman", "euclidean"]
 Linkage = Literal["average", "complete", "ward"]
-BLOCK_CELLS = 512
+BLOCK_CELLS = 512  # Bounds the memory beside the distances themselves.
 
 
 def standardised(values: FloatArray) -> FloatArray:
@@ -48,11 +46,15 @@ def distances(values: FloatArray, distance: Distance) -> FloatArray:
 
 def cell_tree(values: FloatArray, distance: Distance, linkage: Linkage) -> FloatArray:
     """SciPy's linkage matrix: each merge's two nodes, height and size, lowest first."""
+    from scipy.cluster import hierarchy
+
     return hierarchy.linkage(distances(values, distance), linkage)
 
 
 def cut(tree: FloatArray, k: int) -> IntArray:
     """The k clusters left when the last k - 1 merges are undone, by first appearance."""
+    from scipy.sparse.csgraph import connected_components
+
     n_cells = len(tree) + 1
     children = tree[: n_cells - k, :2].astype(np.intp).ravel()
     parents = n_cells + np.arange(len(children)) // 2

@@ -1,13 +1,15 @@
 """Communities of a weighted graph, by Louvain's method (Blondel et al. 2008)."""
 
+from functools import partial
+
 import numpy as np
 from scipy import sparse
 
-from regatlas.numeric.arrays import FloatArray, IntArray
+from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
 from regatlas.numeric.parallel import kernel, thread_map
-from regatlas.stats.labels import by_first_appearance, membership
+from regatlas.stats.labels import membership
 
-MOST_SWEEPS = 20
+MOST_SWEEPS = 20  # Later sweeps move next to no node.
 
 
 def communities(
@@ -16,42 +18,49 @@ def communities(
     """The partition of greatest modularity among several random starts."""
     if graph.nnz == 0:
         return np.arange(graph.shape[0])
-    generators = np.random.default_rng(seed).spawn(starts)
+    generators, degrees = np.random.default_rng(seed).spawn(starts), _degrees(graph)
+    partition = partial(_louvain, graph, degrees, resolution / degrees.sum())
     if starts == 1:
-        return _louvain(graph, resolution, generators[0])
-    found = thread_map(lambda rng: _louvain(graph, resolution, rng), generators, threads)
+        return partition(generators[0])
+    found = thread_map(partition, generators, threads)
     return max(found, key=lambda labels: modularity(graph, labels, resolution))
 
 
 def modularity(graph: sparse.csr_matrix, labels: IntArray, resolution: float) -> float:
     """Q = sum over communities of (share of weight inside) - resolution * (share of degree)^2."""
-    between = _contracted(graph, labels).astype(np.float64)
-    degrees = _degrees(between)
-    total = degrees.sum()
-    return between.diagonal().sum() / total - resolution * ((degrees / total) ** 2).sum()
+    is_inside = labels.repeat(np.diff(graph.indptr)) == labels.take(graph.indices)
+    degrees = np.bincount(labels, _degrees(graph))
+    inside = graph.data.sum(where=is_inside, dtype=float)
+    return inside / degrees.sum() - resolution * ((degrees / degrees.sum()) ** 2).sum()
 
 
-def _louvain(graph: sparse.csr_matrix, resolution: float, rng: np.random.Generator) -> IntArray:
+def _louvain(
+    graph: sparse.csr_matrix, degrees: FloatArray, price: float, rng: np.random.Generator
+) -> IntArray:
     """Move nodes, contract the communities and repeat; on the way back, move nodes again."""
-    n_nodes = graph.shape[0]
-    degrees = _degrees(graph)
+    n_nodes = len(degrees)
     edges = graph.indptr, graph.indices, graph.data
 
     def moved(labels: IntArray) -> IntArray:
-        totals = np.bincount(labels, degrees, n_nodes).astype(np.float64)
-        order, price = rng.permutation(n_nodes), resolution / float(degrees.sum())
-        _move_nodes(*edges, degrees, order, price, labels, totals, np.zeros(n_nodes))
-        return by_first_appearance(labels)
+        order, totals = rng.permutation(n_nodes), np.bincount(labels, degrees, n_nodes)
+        links, is_due = np.zeros(n_nodes), np.ones(n_nodes, bool)
+        for _ in range(MOST_SWEEPS):
+            if not _sweep(*edges, degrees, price, order, labels, totals, links, is_due):
+                break
+        return np.unique(labels, return_inverse=True)[1]
 
     labels = moved(np.arange(n_nodes))
     if labels.max() + 1 == n_nodes:
         return labels
-    return moved(_louvain(_contracted(graph, labels), resolution, rng)[labels])
+    coarse = _louvain(_contracted(graph, labels), np.bincount(labels, degrees), price, rng)
+    return moved(coarse[labels])
 
 
 def _contracted(graph: sparse.csr_matrix, labels: IntArray) -> sparse.csr_matrix:
+    """The graph whose nodes are the communities."""
     member = membership(labels)
-    return (member @ graph @ member.T).tocsr()
+    edges = graph.data, labels.astype(graph.indices.dtype).take(graph.indices), graph.indptr
+    return member @ sparse.csr_matrix(edges, member.shape[::-1])
 
 
 def _degrees(graph: sparse.csr_matrix) -> FloatArray:
@@ -59,37 +68,45 @@ def _degrees(graph: sparse.csr_matrix) -> FloatArray:
 
 
 @kernel()
-def _move_nodes(
+def _sweep(
     starts: IntArray,
     ends: IntArray,
     weights: FloatArray,
     degrees: FloatArray,
-    order: IntArray,
     price: float,
+    order: IntArray,
     labels: IntArray,
     totals: FloatArray,
     links: FloatArray,
-) -> None:
-    """Move each node to the community where links - price * degree * total degree is greatest."""
-    for _ in range(MOST_SWEEPS):
-        moves = 0
-        for node in order:
-            home = labels[node]
-            totals[home] -= degrees[node]
-            for edge in range(starts[node], starts[node + 1]):
-                if ends[edge] != node:
-                    links[labels[ends[edge]]] += weights[edge]
-            cost = price * degrees[node]
-            best, best_gain = home, links[home] - cost * totals[home]
-            for edge in range(starts[node], starts[node + 1]):
-                other = labels[ends[edge]]
-                if links[other] > 0:
-                    gain = links[other] - cost * totals[other]
-                    links[other] = 0
-                    if gain > best_gain + 1e-9:
-                        best, best_gain = other, gain
-            labels[node] = best
-            totals[best] += degrees[node]
-            moves += best != home
-        if moves == 0:
-            break
+    is_due: BoolArray,
+) -> int:
+    """Move each node to the community where links - price * degree * total degree is greatest.
+
+    A node is due again only once a neighbour has moved away from it (Traag et al. 2019). Gives
+    the number of moves.
+    """
+    moves = 0
+    for node in order:
+        if not is_due[node]:
+            continue
+        home, own = labels[node], range(starts[node], starts[node + 1])
+        totals[home] -= degrees[node]
+        for edge in own:
+            if ends[edge] != node:
+                links[labels[ends[edge]]] += weights[edge]
+        cost = price * degrees[node]
+        best, best_gain = home, links[home] - cost * totals[home]
+        for edge in own:
+            other = labels[ends[edge]]
+            if links[other] > 0:
+                gain = links[other] - cost * totals[other]
+                links[other] = 0
+                if gain > best_gain + 1e-9:
+                    best, best_gain = other, gain
+        labels[node], is_due[node] = best, False
+        totals[best] += degrees[node]
+        if best != home:
+            moves += 1
+            for edge in own:
+                is_due[ends[edge]] |= labels[ends[edge]] != best
+    return moves

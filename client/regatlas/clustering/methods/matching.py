@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from regatlas.clustering.methods.distinctness import SWITCH, GeneSums, are_strong, markers
+from regatlas.clustering.methods.distinctness import SWITCH
+from regatlas.clustering.methods.markers import GeneSums, are_strong, markers
 from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
 
 # A change of type moves a few genes far; a technical one moves all a little. Of the squared log
@@ -38,14 +39,16 @@ def are_same_cells(pairs: Pairs, points: FloatArray, log: sparse.csr_matrix) -> 
     """
     own, other = points[pairs.own], points[pairs.other]
     side = _main_division(own, other)
-    if _share_markers(pairs, side, log):
+    are_divided_alike = _share_markers(pairs, side, log)
+    if are_divided_alike:
         contrasts = [each[side].mean(axis=0) - each[~side].mean(axis=0) for each in (own, other)]
         shift = other.mean(axis=0) - own.mean(axis=0)
         if shift @ shift < contrasts[0] @ contrasts[1]:
             return True
-        return _is_diffuse(_group(log, pairs.own), _group(log, pairs.other))
     first, second = _group(log, pairs.own), _group(log, pairs.other)
-    return _is_diffuse(first, second) and markers(first, second).switch < SWITCH
+    return _is_diffuse(first, second) and (
+        are_divided_alike or markers(first, second).switch < SWITCH
+    )
 
 
 def _main_division(own: FloatArray, other: FloatArray) -> BoolArray:
@@ -73,8 +76,7 @@ def _share_markers(pairs: Pairs, side: BoolArray, log: sparse.csr_matrix) -> boo
 
 
 def _is_diffuse(first: GeneSums, second: GeneSums) -> bool:
-    level = first.sums[1] / len(first) + second.sums[1] / len(second)
-    abundant = np.argsort(-level, kind="stable")[:ABUNDANT_GENES]
+    abundant = np.argsort(-first.log_mean - second.log_mean, kind="stable")[:ABUNDANT_GENES]
     ratios = np.log(first.ratios(second)[abundant])
     squares = np.sort((ratios - np.median(ratios)) ** 2)
     largest = squares[int((1 - LARGEST_SHARE) * len(squares)) :]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from regatlas.clustering.methods.distinctness import DEEP_VALLEY, FittedCells, GeneSums, distinct
+from regatlas.clustering.methods.distinctness import DEEP_VALLEY, FittedCells, distinct
+from regatlas.clustering.methods.markers import GeneSums
 from regatlas.errors import InputError
 from regatlas.numeric.arrays import FloatArray, IntArray
 
@@ -83,9 +83,10 @@ def exactly(branches: list[Branch], k: int) -> list[Branch]:
 
 def _neighbouring_pairs(branches: list[Branch]) -> list[tuple[Branch, Branch]]:
     """Each group with the three whose centres are nearest; by Ward's cost, the cheapest first."""
-    centres = np.array([branch.centre for branch in branches])
+    centres = np.array([branch.centre for branch in branches], float)
     shares = np.array([1 / len(branch.cells) for branch in branches])
-    squares = cdist(centres, centres, "sqeuclidean")
+    norms = (centres**2).sum(axis=1)
+    squares = norms[:, None] + norms - 2 * centres @ centres.T
     near = np.zeros(squares.shape, bool)
     np.put_along_axis(near, np.argsort(squares, kind="stable")[:, : COMPARED + 1], True, axis=1)
     first, second = np.nonzero(np.triu(near | near.T, 1))

@@ -1,5 +1,6 @@
 """Nearest neighbours, and the graph of how many of them two cells share."""
 
+import math
 from functools import cache
 
 import numpy as np
@@ -10,11 +11,12 @@ from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas.numeric.parallel import kernel, thread_map
 from regatlas.stats.labels import membership
 
-QUERY_BLOCK = 128
-GRAPH_BLOCK = 2048
-LEAST_OVERLAP = 1 / 15
-LLOYD_STEPS = 4
+DISTANCES_AT_ONCE = 2**18  # They stay in the processor's cache.
+FEWEST_QUERIES_AT_ONCE = 64  # With fewer, the matrix product is slow.
 FEWEST_PAIRS_FOR_THREADS = 4_000_000  # Fewer are compared before the threads have started.
+GRAPH_BLOCK = 2048  # Bounds the memory.
+LEAST_OVERLAP = 1 / 15  # Seurat's limit: cells that share fewer neighbours do so by chance.
+LLOYD_STEPS = 4  # The centres only have to cover the cells, not to be the best ones.
 
 
 def nearest(
@@ -22,20 +24,32 @@ def nearest(
 ) -> IntArray:
     """For each query the k nearest points, nearest first. Exact; a block of queries at a time.
 
-    |q - p|^2 is in the order of |p|^2 / 2 - q.p, which is one matrix product.
+    |q - p|^2 is in the order of |p|^2 / 2 - q.p, which is one matrix product. A query's distances
+    are laid out as a table. Its k smallest lie in the k columns with the smallest minima, so
+    only those are searched.
     """
-    half_norms = 0.5 * (points**2).sum(axis=1, keepdims=True)
-    right = np.ascontiguousarray(np.hstack([-points, half_norms]).T, dtype=np.float32)
+    n_points, n_axes = points.shape
+    n_columns = max(k, math.isqrt(2 * k * n_points))
+    right = np.zeros((n_axes + 1, math.ceil(n_points / n_columns) * n_columns), np.float32)
+    right[:-1, :n_points] = -points.T
+    right[-1, :n_points] = 0.5 * (points**2).sum(axis=1)
+    right[-1, n_points:] = np.finfo(np.float32).max  # These only fill the table's last row.
     left = np.hstack([queries, np.ones((len(queries), 1))], dtype=np.float32)
+    step = max(FEWEST_QUERIES_AT_ONCE, DISTANCES_AT_ONCE // n_points)
 
     def search(start: int) -> IntArray:
-        distances = left[start : start + QUERY_BLOCK] @ right
-        found = np.zeros((len(distances), k), np.int32)
-        _smallest(distances, found, np.full(found.shape, np.inf, np.float32))
+        distances = left[start : start + step] @ right
+        if k == 1:
+            return distances.argmin(axis=1)[:, None]
+        tables = distances.reshape(len(distances), -1, n_columns)
+        minima = tables.min(axis=1)
+        limits = np.partition(minima, k - 1, axis=1)[:, k - 1].copy()
+        found = np.zeros((len(tables), k), np.int32)
+        _smallest(tables, minima, limits, found, np.full(found.shape, np.inf, np.float32))
         return found
 
-    starts = range(0, len(left), QUERY_BLOCK)
-    if len(left) * len(points) < FEWEST_PAIRS_FOR_THREADS:
+    starts = range(0, len(left), step)
+    if len(left) * n_points < FEWEST_PAIRS_FOR_THREADS:
         return np.vstack([search(start) for start in starts])
     with _libraries().limit(limits=1):
         return np.vstack(list(thread_map(search, starts, threads)))
@@ -98,19 +112,25 @@ def _libraries() -> ThreadpoolController:
 
 
 @kernel()
-def _smallest(distances: FloatArray, found: IntArray, best: FloatArray) -> None:
-    """Keep each row's smallest entries in order, by insertion."""
+def _smallest(
+    tables: FloatArray, minima: FloatArray, limits: FloatArray, found: IntArray, best: FloatArray
+) -> None:
+    """Keep each table's smallest entries in order, by insertion. None is over its limit."""
+    n_queries, n_rows, n_columns = tables.shape
     last = found.shape[1] - 1
-    for row in range(distances.shape[0]):
-        worst = best[row, last]
-        for column in range(distances.shape[1]):
-            distance = distances[row, column]
-            if distance < worst:
-                place = last
-                while place > 0 and best[row, place - 1] > distance:
-                    best[row, place] = best[row, place - 1]
-                    found[row, place] = found[row, place - 1]
-                    place -= 1
-                best[row, place] = distance
-                found[row, place] = column
-                worst = best[row, last]
+    for query in range(n_queries):
+        limit, filled = limits[query], 0
+        for column in range(n_columns):
+            if minima[query, column] > limit:
+                continue
+            for row in range(n_rows):
+                distance = tables[query, row, column]
+                if distance <= limit and distance < best[query, last]:
+                    place = filled
+                    while place > 0 and best[query, place - 1] > distance:
+                        best[query, place] = best[query, place - 1]
+                        found[query, place] = found[query, place - 1]
+                        place -= 1
+                    best[query, place] = distance
+                    found[query, place] = row * n_columns + column
+                    filled += filled < last

@@ -2,14 +2,9 @@
 
 import numpy as np
 
-from regatlas.clustering.methods.distinctness import (
-    DEEP_VALLEY,
-    FEWEST_CELLS,
-    SHALLOW_VALLEY,
-    FittedCells,
-    GeneSums,
-)
+from regatlas.clustering.methods.distinctness import DEEP_VALLEY, SHALLOW_VALLEY, FittedCells
 from regatlas.clustering.methods.louvain import communities
+from regatlas.clustering.methods.markers import FEWEST_CELLS, GeneSums
 from regatlas.clustering.methods.merging import Branch, exactly, merge_until_distinct
 from regatlas.clustering.methods.neighbours import nearest, shared_neighbour_graph
 from regatlas.numeric.arrays import FloatArray, IntArray

@@ -1,14 +1,13 @@
 """The cells that the clustering is fitted on, and how the others join their clusters."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 from scipy import sparse
 
+from regatlas.clustering.methods.markers import least_values
 from regatlas.clustering.methods.neighbours import k_means, nearest
 from regatlas.numeric.arrays import FloatArray, IntArray
-from regatlas.numeric.parallel import kernel
 
 # These bound time and memory. A tenth of the fitted cells are chosen for being unusual.
 MOST_FITTED_CELLS, UNUSUAL_SHARE = 20_000, 0.1
@@ -22,31 +21,36 @@ CELLS_PER_LANDMARK = 30
 def to_natural(log: sparse.csr_matrix, base: float) -> sparse.csr_matrix:
     """Make logarithms to this base natural ones, and negative ones zero, in their place."""
     np.maximum(log.data, 0, out=log.data)
-    log.data *= math.log(base)
+    if base != math.e:
+        log.data *= math.log(base)
     return log
 
 
 def random_order(log: sparse.csr_matrix, seed: int) -> IntArray:
     """A shuffle of the rows that depends on their values, and not on the order they came in."""
-    n_genes = log.shape[1]
-    weights = np.stack([np.arange(n_genes), np.ones(n_genes)], axis=1).astype(log.dtype)
-    return np.random.default_rng(seed).permutation(np.lexsort((log @ weights).T))
+    fingerprints = log @ np.arange(1, log.shape[1] + 1, dtype=log.dtype)
+    return np.random.default_rng(seed).permutation(np.lexsort((np.diff(log.indptr), fingerprints)))
 
 
-def unusualness(sample: sparse.csr_matrix, blocks: Iterable[sparse.csr_matrix]) -> FloatArray:
-    """For every cell of the blocks, the sum of cubes of its genes' excess over their usual limits.
-
-    A type too rare for a random draw has markers that the drawn cells hardly express. A cell's
-    least value is one molecule, which is never an excess.
-    """
+def usual_limits(sample: sparse.csr_matrix) -> FloatArray:
+    """Each gene's usual limit, from cells in random order."""
     highest = np.zeros((LIMIT_SETS, sample.shape[1]), sample.dtype)
     for number, own in enumerate(highest):
         cells = sample[number::LIMIT_SETS]
         np.maximum.at(own, cells.indices, cells.data)
-    limits = np.median(highest, axis=0)
-    return np.concatenate(
-        [_excess(each.data, each.indices, each.indptr, limits) for each in blocks]
-    )
+    return np.median(highest, axis=0)
+
+
+def unusualness(limits: FloatArray, log: sparse.csr_matrix) -> FloatArray:
+    """For each cell, the sum of cubes of its genes' excess over their usual limits.
+
+    A type too rare for a random draw has markers that the drawn cells hardly express. A cell's
+    least value is one molecule, which is never an excess.
+    """
+    entries = np.flatnonzero(log.data > limits.take(log.indices))
+    cells = np.searchsorted(log.indptr, entries, side="right") - 1
+    usual = np.maximum(limits[log.indices[entries]], least_values(log)[cells])
+    return np.bincount(cells, (log.data[entries] - usual) ** 3, log.shape[0])
 
 
 def nearest_clusters(
@@ -57,16 +61,3 @@ def nearest_clusters(
     landmarks = [k_means(each, math.ceil(len(each) / CELLS_PER_LANDMARK)) for each in clusters]
     owners = np.repeat(np.arange(len(clusters)), [len(each) for each in landmarks])
     return owners[nearest(others, np.vstack(landmarks), 1, threads)[:, 0]]
-
-
-@kernel()
-def _excess(data: FloatArray, genes: IntArray, starts: IntArray, limits: FloatArray) -> FloatArray:
-    sums = np.zeros(len(starts) - 1)
-    for row in range(len(sums)):
-        least = np.inf
-        for entry in range(starts[row], starts[row + 1]):
-            if 0 < data[entry] < least:
-                least = data[entry]
-        for entry in range(starts[row], starts[row + 1]):
-            sums[row] += max(data[entry] - max(limits[genes[entry]], least), 0.0) ** 3
-    return sums

@@ -5,13 +5,11 @@ from scipy.spatial.distance import cdist
 
 from regatlas.numeric.arrays import FloatArray, IntArray
 
-REPEATS = 10
-SHARE = 0.7
-TIGHT_REPEATS = 9
-CANDIDATES = 7
-STABLE_JACCARD = 0.6
-MOST_STEPS = 10
-LEAST_REMAINING = 0.1
+# SINCERA's settings. k-means is fitted 10 times, to 70% of the cells, and a candidate's
+# cells are together 9 times. One of the 7 largest must overlap one of the next k by 0.6.
+REPEATS, SHARE, TIGHT_REPEATS, CANDIDATES, STABLE_JACCARD = 10, 0.7, 9, 7, 0.6
+# The search ends after so many further k, or when only this share of the cells is left.
+MOST_STEPS, LEAST_REMAINING = 10, 0.1
 
 
 def tight_clusters(values: FloatArray, wanted: int, start: int, lowest: int, seed: int) -> IntArray:

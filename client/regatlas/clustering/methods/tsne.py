@@ -1,5 +1,7 @@
 """A t-SNE of a few thousand cells, on which any number of others are then placed."""
 
+from itertools import cycle, islice
+
 import numpy as np
 from scipy import sparse
 
@@ -7,9 +9,12 @@ from regatlas.clustering.methods.neighbours import nearest
 from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas.numeric.parallel import kernel
 
-NEIGHBOURS = 12
-ANCHORS = 5
-PHASES = ((12, 0.5, 100), (1, 0.8, 250))  # exaggeration, momentum, steps
+NEIGHBOURS = 12  # Few enough for a rare type to form an island.
+ANCHORS = 5  # One would stack the placed cells on the fitted ones.
+# Each phase's exaggeration, momentum and steps, and how many sets of cells take turns to repel.
+# Taking turns gives as low a cost in a third of the time, if the last steps are exact.
+PHASES = ((12, 0.8, 60, 8), (1, 0.9, 100, 4), (1, 0.9, 40, 1))
+FEWEST_REPELLING = 300  # A smaller set would not stand for all the cells.
 
 
 def tsne(components: FloatArray, threads: int | None = None) -> FloatArray:
@@ -22,17 +27,20 @@ def tsne(components: FloatArray, threads: int | None = None) -> FloatArray:
     n_cells = len(components)
     k = min(NEIGHBOURS + 1, max(2, n_cells // 3))
     near = nearest(components, components, k, threads).ravel()
-    graph = sparse.coo_matrix((np.ones(len(near)), (np.arange(n_cells).repeat(k), near)))
-    graph.resize(n_cells, n_cells)
+    pairs = np.arange(n_cells).repeat(k), near
+    graph = sparse.coo_matrix((np.ones(len(near)), pairs), (n_cells, n_cells))
     graph = (graph + graph.T).tocsr()
-    affinity = (graph.data / graph.data.sum()).astype(np.float32)
+    edges = graph.indptr, graph.indices, (graph.data / graph.data.sum()).astype(np.float32)
     places = np.zeros((2, n_cells), np.float32)
     places[: components.shape[1]] = 1e-4 * components[:, :2].T / (components[:, 0].std() or 1)
     velocity, pull, push = np.zeros((3, 2, n_cells), np.float32)
-    for exaggeration, momentum, steps in PHASES:
-        places += np.random.default_rng(0).normal(0, 1e-3 * places.std() + 1e-9, places.shape)
-        for _ in range(steps):
-            total = _forces(places[0], places[1], graph.indptr, graph.indices, affinity, pull, push)
+    rng = np.random.default_rng(0)
+    for exaggeration, momentum, steps, turns in PHASES:
+        places += rng.normal(0, 1e-3 * places.std() + 1e-9, places.shape)
+        n_sets = np.clip(n_cells // FEWEST_REPELLING, 1, turns)
+        for repelling in islice(cycle(np.array_split(rng.permutation(n_cells), n_sets)), steps):
+            others = places.take(repelling, axis=1)
+            total = _forces(places, others, *edges, pull, push) - len(repelling)
             gradient = exaggeration * pull - push / total
             velocity = momentum * velocity - n_cells / exaggeration * gradient
             places += velocity
@@ -55,26 +63,27 @@ def placed(
 
 @kernel(fastmath=True)
 def _forces(
-    x: FloatArray,
-    y: FloatArray,
+    places: FloatArray,
+    others: FloatArray,
     starts: IntArray,
     neighbours: IntArray,
     affinity: FloatArray,
     pull: FloatArray,
     push: FloatArray,
 ) -> float:
-    """Fill the two sums of the gradient, and give Σ w over all pairs."""
+    """Fill the two sums of the gradient, and give Σ w between the cells and the ``others``."""
+    x, y = places[0], places[1]
     total, zero, one = 0.0, np.float32(0), np.float32(1)
     for i in range(len(x)):
         along_x = along_y = weights = zero
-        for j in range(len(x)):
-            dx, dy = x[i] - x[j], y[i] - y[j]
+        for j in range(others.shape[1]):
+            dx, dy = x[i] - others[0, j], y[i] - others[1, j]
             w = one / (one + dx * dx + dy * dy)
             weights += w
             along_x += w * w * dx
             along_y += w * w * dy
         push[0, i], push[1, i] = along_x, along_y
-        total += float(weights) - 1
+        total += float(weights)
         along_x = along_y = zero
         for edge in range(starts[i], starts[i + 1]):
             dx, dy = x[i] - x[neighbours[edge]], y[i] - y[neighbours[edge]]

@@ -13,17 +13,43 @@ from regatlas.clustering.methods.louvain import communities, modularity
 from simulations import planted_cells
 
 
-def test_components_are_those_of_the_dense_scaled_matrix(monkeypatch):
-    monkeypatch.setattr(components, "BLOCK_CELLS", 64)
+def test_components_are_those_of_the_dense_scaled_matrix():
     log = planted_cells([90, 60, 50], depth_sd=0).X.log1p()
-    fitted = components.principal_components(log, np.zeros(200, int))
+    fitted, found = components.principal_components(log, np.zeros(200, int))
     dense = log[:, fitted.genes].toarray().astype(float)
     z = np.minimum(dense - dense.mean(axis=0), 10 * dense.std(axis=0)) / dense.std(axis=0) ** 0.5
     left, scales, _ = np.linalg.svd(z - z.mean(axis=0), full_matrices=False)
-    found = fitted.project(log)
+    assert_allclose(fitted.project(log[:, fitted.genes]), found, atol=1e-4)
     assert_allclose(np.abs(found[:, :2]), np.abs(left * scales)[:, :2], atol=1e-3)
     # The other axes are noise of nearly equal variance, and are found only roughly.
     assert_allclose(found.std(axis=0), scales[: found.shape[1]] / 200**0.5, rtol=0.01)
+
+
+@pytest.mark.parametrize("n_kinds", [2, 5, 40])
+def test_cells_that_repeat_a_few_profiles_have_only_their_components(n_kinds):
+    profiles = np.random.default_rng(0).poisson(1, (n_kinds, 400)).astype(np.float32)
+    log = sparse.csr_matrix(np.tile(profiles, (200 // n_kinds, 1)))
+    fitted, points = components.principal_components(log, np.zeros(200, int))
+    dense = log[:, fitted.genes].toarray().astype(float)
+    scales = np.linalg.svd((dense - dense.mean(axis=0)) / dense.std(axis=0) ** 0.5)[1]
+    assert_allclose(points.std(axis=0), scales[: points.shape[1]] / 200**0.5, atol=1e-3)
+
+
+@pytest.mark.parametrize("n_types", [40, 70])
+def test_each_of_many_equal_types_gets_a_component(n_types):
+    types = np.arange(20 * n_types) % n_types
+    rates = 0.05 + 5 * (np.arange(700) // 10 == types[:, None])
+    log = sparse.csr_matrix(np.log1p(np.random.default_rng(0).poisson(rates), dtype=np.float32))
+    fitted, _ = components.principal_components(log, np.zeros(len(types), int))
+    assert len(fitted.signal) == n_types - 1
+
+
+@pytest.mark.parametrize(("n_points", "k"), [(1, 1), (7, 7), (50, 1), (101, 3), (700, 30)])
+def test_the_nearest_points_are_found_among_ties(n_points, k):
+    queries, points = np.split(np.random.default_rng(0).integers(4, size=(40 + n_points, 3)), [40])
+    distances, found = cdist(queries, points), neighbours.nearest(queries, points, k)
+    assert_allclose(np.take_along_axis(distances, found, 1), np.sort(distances)[:, :k])
+    assert all(len(set(row)) == k for row in found)
 
 
 def test_the_noise_edge_is_the_top_variance_of_independent_genes():

@@ -6,7 +6,8 @@ from scipy import sparse
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from regatlas.clustering.methods import distinctness
-from regatlas.clustering.methods.distinctness import FittedCells, GeneSums
+from regatlas.clustering.methods.distinctness import FittedCells
+from regatlas.clustering.methods.markers import GeneSums, are_strong, markers
 from regatlas.clustering.methods.populations import with_redrawn_borders
 
 
@@ -21,8 +22,8 @@ def test_without_a_valley_only_own_genes_keep_groups_apart(rates, other_genes, e
     means[:, :30] = np.repeat(rates, 150)[:, None]
     log = sparse.csr_matrix(np.log1p(5 * rng.poisson(means)))
     groups = [GeneSums.of(log, cells) for cells in np.split(np.arange(300), 2)]
-    found = distinctness.markers(*groups)
-    assert distinctness.are_strong(found.effects**2) and found.switch < distinctness.SWITCH
+    found = markers(*groups)
+    assert are_strong(found.effects**2) and found.switch < distinctness.SWITCH
     cells = FittedCells.of(log, rng.normal(size=(300, 2)), [])
     assert distinctness.distinct(*groups, cells, distinctness.DEEP_VALLEY) == expected
 
