@@ -9,7 +9,6 @@ from sqlalchemy import (
     Boolean,
     Column,
     Double,
-    ForeignKey,
     Integer,
     LargeBinary,
     Select,
@@ -19,6 +18,7 @@ from sqlalchemy import (
 )
 
 from regatlas_schema import tables as t
+from regatlas_schema.tables import gene_key, key, required
 
 STEPS_PER_LEVEL = 20  # A profile keeps each level in one byte, as a number of these steps.
 LIST_SEPARATOR = ";"
@@ -30,63 +30,58 @@ def _table(name: str, *columns: Column[Any]) -> Table:
 
 
 def _type_key() -> Column[Any]:
-    return Column("cell_type", String, ForeignKey("type_hierarchy.cell_type"), primary_key=True)
-
-
-def _gene_key() -> Column[Any]:
-    gene = ForeignKey("genes.gene_id")
-    return Column("gene_id", Integer, gene, primary_key=True, autoincrement=False)
+    return key("cell_type", String, "type_hierarchy.cell_type")
 
 
 def _ranked_genes(name: str) -> Table:
     return _table(
         name,
         _type_key(),
-        _gene_key(),
-        Column("rank", Integer, nullable=False),
-        Column("level", Double, nullable=False),
-        Column("specificity", Double, nullable=False),  # by how much other types' level is lower
+        gene_key(),
+        required("rank", Integer),
+        required("level", Double),
+        required("specificity", Double),  # by how much other types' level is lower
     )
 
 
 hierarchy = _table(
     "type_hierarchy",
-    Column("cell_type", String, primary_key=True),
-    Column("position", Integer, nullable=False),  # in which each type precedes its subtypes
+    key("cell_type", String),
+    required("position", Integer),  # in which each type precedes its subtypes
     Column("parent", String),
-    Column("level", String, nullable=False),  # 'lineage', 'major' or 'subtype'
+    required("level", String),  # 'lineage', 'major' or 'subtype'
     Column("ontology_id", String),
-    Column("tissues", String, nullable=False),  # a list; 'all' is every tissue but blood
-    Column("synonyms", String, nullable=False),  # a list
+    required("tissues", String),  # a list; 'all' is every tissue but blood
+    required("synonyms", String),  # a list
 )
 
 profiles = _table(
     "type_profiles",
-    Column("profile_id", Integer, primary_key=True, autoincrement=False),
-    Column("cell_type", String, ForeignKey("type_hierarchy.cell_type"), nullable=False),
-    Column("source", String, nullable=False),
-    Column("study", String, nullable=False),
-    Column("file", String, nullable=False),
-    Column("label", String, nullable=False),  # as published
-    Column("species", String, nullable=False),
+    key("profile_id", Integer),
+    required("cell_type", String, "type_hierarchy.cell_type"),
+    required("source", String),
+    required("study", String),
+    required("file", String),
+    required("label", String),  # as published
+    required("species", String),
     Column("tissue", String),
-    Column("levels", LargeBinary, nullable=False),  # a byte for each position of type_genes
+    required("levels", LargeBinary),  # a byte for each position of type_genes
 )
 
 genes = _table(
     "type_genes",
-    _gene_key(),
+    gene_key(),
     Column("position", Integer),  # null if the profiles do not keep the gene
-    Column("for_naming", Boolean, nullable=False),
-    Column("usual_level", Double, nullable=False),  # the median of the profiles
+    required("for_naming", Boolean),
+    required("usual_level", Double),  # the median of the profiles
 )
 
 tf_levels = _table(
     "type_tf_levels",
     _type_key(),
-    _gene_key(),
-    Column("level", Double, nullable=False),  # the mean of the studies
-    Column("lowest", Double, nullable=False),  # of any study
+    gene_key(),
+    required("level", Double),  # the mean of the studies
+    required("lowest", Double),  # of any study
 )
 
 tfs = _ranked_genes("type_tfs")

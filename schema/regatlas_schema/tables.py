@@ -34,36 +34,36 @@ def is_in_format(item: Table | Column[Any], version: int) -> bool:
     return item.info.get("since", 1) <= version
 
 
-def _key(name: str, kind: Any, refers_to: str | None = None) -> Column[Any]:
+def key(name: str, kind: Any, refers_to: str | None = None) -> Column[Any]:
     references = [ForeignKey(refers_to)] if refers_to else []
     return Column(name, kind, *references, primary_key=True, autoincrement=False)
 
 
-def _required(name: str, kind: Any, refers_to: str | None = None) -> Column[Any]:
+def required(name: str, kind: Any, refers_to: str | None = None) -> Column[Any]:
     references = [ForeignKey(refers_to)] if refers_to else []
     return Column(name, kind, *references, nullable=False)
 
 
 def _collection_key() -> Column[Any]:
-    return _key("collection", String, "collections.collection")
+    return key("collection", String, "collections.collection")
 
 
-def _gene_key(name: str = "gene_id") -> Column[Any]:
-    return _key(name, Integer, "genes.gene_id")
+def gene_key(name: str = "gene_id") -> Column[Any]:
+    return key(name, Integer, "genes.gene_id")
 
 
 about = Table(
     "about",
     metadata,
-    _key("format_version", Integer),
-    _required("built_by", String),
-    _required("content_hash", String),
+    key("format_version", Integer),
+    required("built_by", String),
+    required("content_hash", String),
 )
 
 sources = Table(
     "sources",
     metadata,
-    _key("source", String),
+    key("source", String),
     Column("version", String),
     Column("address", String),
     Column("checksum", String),
@@ -75,10 +75,10 @@ sources = Table(
 genes = Table(
     "genes",
     metadata,
-    _key("gene_id", Integer),
-    _required("species", String),
+    key("gene_id", Integer),
+    required("species", String),
     # A name that no gene table knows is kept as a gene of its own, with biotype 'unresolved'.
-    _required("symbol", String),
+    required("symbol", String),
     Column("entrez", BigInteger),
     Column("ensembl", String),
     Column("biotype", String),
@@ -87,50 +87,50 @@ genes = Table(
 gene_aliases = Table(
     "gene_aliases",
     metadata,
-    _gene_key(),
-    _key("alias", String),
-    _required("kind", String),  # 'previous' (once the approved symbol or id) or 'alias'
+    gene_key(),
+    key("alias", String),
+    required("kind", String),  # 'previous' (once the approved symbol or id) or 'alias'
 )
 
 orthologs = Table(
     "orthologs",
     metadata,
-    _gene_key("human_gene_id"),
-    _gene_key("mouse_gene_id"),
-    _required("support", Integer),  # how many databases assert the pair
-    _required("one_to_one", Boolean),  # each gene is the other's best partner
+    gene_key("human_gene_id"),
+    gene_key("mouse_gene_id"),
+    required("support", Integer),  # how many databases assert the pair
+    required("one_to_one", Boolean),  # each gene is the other's best partner
 )
 
-tf_lists = Table("tf_lists", metadata, _key("source", String, "sources.source"), _gene_key())
+tf_lists = Table("tf_lists", metadata, key("source", String, "sources.source"), gene_key())
 
 collections = Table(
     "collections",
     metadata,
-    _key("collection", String),
-    _required("position", Integer),  # the first is the default
-    _required("species", String),
-    _required("kind", String),  # 'inferred', 'joined' or 'imported'
+    key("collection", String),
+    required("position", Integer),  # the first is the default
+    required("species", String),
+    required("kind", String),  # 'inferred', 'joined' or 'imported'
     Column("description", String),
-    _required("parameters", String),  # JSON
+    required("parameters", String),  # JSON
     # The content hash of an earlier atlas that had the very same collection.
     Column("unchanged_since", String, info=since(2)),
     Column("retired", Boolean, info=since(2)),  # kept for earlier results, and in no view
 )
 
 collection_sources = Table(
-    "collection_sources", metadata, _collection_key(), _key("source", String, "sources.source")
+    "collection_sources", metadata, _collection_key(), key("source", String, "sources.source")
 )
 
 # The genes that scores are computed over. A collection with none is scored over the data's genes.
-universe = Table("universe", metadata, _collection_key(), _gene_key())
+universe = Table("universe", metadata, _collection_key(), gene_key())
 
 edges = Table(
     "edges",
     metadata,
     _collection_key(),
-    _gene_key("tf_id"),
-    _gene_key("target_id"),
-    _required("weight", Double),
+    gene_key("tf_id"),
+    gene_key("target_id"),
+    required("weight", Double),
     Column("correlation", Double),
     Column("partial_correlation", Double),
     Column("stability", Double),  # share of resampled builds that have the edge with this sign
@@ -142,8 +142,8 @@ regulon_grades = Table(
     "regulon_grades",
     metadata,
     _collection_key(),
-    _gene_key("tf_id"),
-    _required("grade", String),  # 'A' (best) to 'D'
+    gene_key("tf_id"),
+    required("grade", String),  # 'A' (best) to 'D'
     Column("agreement", Double),  # between the regulons that independent compendia give
     Column("literature_z", Double),  # how closely the TF's published targets follow it
     info=since(2),
@@ -153,9 +153,9 @@ tissues = Table(
     "tissues",
     metadata,
     _collection_key(),
-    _key("tissue", String),
+    key("tissue", String),
     Column("samples", Integer),
-    _required("offered", Boolean),
+    required("offered", Boolean),
     Column("validated", Boolean),  # null if it could not be tested
     Column("validation_rank", Integer),
     Column("validation_tissues", Integer),
@@ -166,9 +166,9 @@ tissues = Table(
 tissue_tfs = Table(
     "tissue_tfs",
     metadata,
-    _key("collection", String),
-    _key("tissue", String),
-    _gene_key("tf_id"),
+    key("collection", String),
+    key("tissue", String),
+    gene_key("tf_id"),
     Column("log2_fold_change", Double),
     Column("statistic", Double),
     Column("pvalue", Double),
@@ -180,20 +180,20 @@ tissue_tfs = Table(
 cell_types = Table(
     "cell_types",
     metadata,
-    _key("cell_type_id", Integer),
-    _required("species", String),
-    _required("tissue", String),
-    _required("cell_type", String),
+    key("cell_type_id", Integer),
+    required("species", String),
+    required("tissue", String),
+    required("cell_type", String),
     Column("parent", String),  # the broader type that this is a subtype of
 )
 
 markers = Table(
     "markers",
     metadata,
-    _key("cell_type_id", Integer, "cell_types.cell_type_id"),
-    _gene_key(),
-    _key("source", String, "sources.source"),
-    _required("canonical", Boolean),
+    key("cell_type_id", Integer, "cell_types.cell_type_id"),
+    gene_key(),
+    key("source", String, "sources.source"),
+    required("canonical", Boolean),
     Column("sensitivity", Double),
     Column("specificity", Double),
 )
@@ -201,21 +201,21 @@ markers = Table(
 training_genes = Table(
     "training_genes",
     metadata,
-    _key("cell_type_id", Integer, "cell_types.cell_type_id"),
-    _gene_key(),
-    _required("rank", Integer),
+    key("cell_type_id", Integer, "cell_types.cell_type_id"),
+    gene_key(),
+    required("rank", Integer),
 )
 
 gene_sets = Table(
     "gene_sets",
     metadata,
-    _key("gene_set_id", Integer),
-    _required("library", String),
-    _required("gene_set", String),
-    _required("species", String),
-    _required("source", String, "sources.source"),
+    key("gene_set_id", Integer),
+    required("library", String),
+    required("gene_set", String),
+    required("species", String),
+    required("source", String, "sources.source"),
 )
 
 gene_set_members = Table(
-    "gene_set_members", metadata, _key("gene_set_id", Integer, "gene_sets.gene_set_id"), _gene_key()
+    "gene_set_members", metadata, key("gene_set_id", Integer, "gene_sets.gene_set_id"), gene_key()
 )

@@ -25,12 +25,13 @@ import regatlas as ra
 import regatlas_data
 from measuring import cost
 from regatlas.io.matrix_table import read_matrix
+from regatlas.io.orientation import GeneFinder
 
 BULK_SAMPLES = 8555
 
 
 def stream(path):
-    for _ in read_matrix(path, recognised=ra.open_atlas().gene_index.recognised).pieces():
+    for _ in read_matrix(path, GeneFinder(ra.open_atlas().gene_index.recognised)).pieces():
         pass
 
 

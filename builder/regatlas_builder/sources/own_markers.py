@@ -5,7 +5,7 @@ import pandas as pd
 from regatlas.arguments import check_choice
 from regatlas.errors import InputError
 from regatlas.genes import SPECIES, Species
-from regatlas.io.gmt import read_markers
+from regatlas.io.markers import read_markers
 from regatlas.io.numbers import MISSING
 from regatlas.notes import note
 from regatlas_builder.contents import Contents

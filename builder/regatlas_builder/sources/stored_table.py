@@ -16,10 +16,10 @@ import pandas as pd
 
 from regatlas.errors import InputError
 from regatlas.io import headings
+from regatlas.io.file_names import is_parquet
 from regatlas.io.files import readable
-from regatlas.io.lines import is_parquet
 from regatlas.io.matrix_table import Piece, read_matrix
-from regatlas.io.orientation import Recognised
+from regatlas.io.orientation import GeneFinder, Recognised
 from regatlas.io.r_files import R_SUFFIXES, read_r_table
 from regatlas.io.writing import whole_file
 from regatlas.notes import progress
@@ -136,7 +136,7 @@ def _slabs(
         names, samples = _parquet_columns(path)
         if len(samples) > WIDE and recognised(samples).mean() < 0.1:
             return samples, _parquet_slabs(path, names, samples, recognised, scratch)
-    table = read_matrix(path, recognised=recognised)
+    table = read_matrix(path, GeneFinder(recognised))
     if table.genes_in_rows:
         return table.columns, [(table.columns, table.pieces(threads))]
     parts = (pd.DataFrame(it.values, it.names, table.columns) for it in table.pieces(threads))
@@ -190,5 +190,5 @@ def _parquet_slabs(
             narrow = Path(folder, path.name)
             parquet.write_table(columns, narrow, compression="none", use_dictionary=False)
             del columns
-            table = read_matrix(narrow, recognised=recognised)
+            table = read_matrix(narrow, GeneFinder(recognised))
             yield table.columns, table.pieces()

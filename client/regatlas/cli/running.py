@@ -45,7 +45,8 @@ def read_cells(
 
 
 def write_result(cells: "AnnData", table: "pd.DataFrame", output: Path | None) -> None:
-    from regatlas.io.writing import write_cells, write_table
+    from regatlas.io.cell_writing import write_cells
+    from regatlas.io.writing import write_table
 
     if output and output.suffix.lower() == ".h5ad":
         write_cells(cells, output)

@@ -31,7 +31,7 @@ from regatlas.genes.name_table import (
 from regatlas.genes.species import SPECIES, Species, count_twins, foreign_names, in_mouse_case, vote
 from regatlas.numeric.arrays import BoolArray, IntArray
 
-_MOST_READINGS = 8
+_MOST_READINGS = 8  # more than ``spellings`` gives for any name
 # In a list with fewer known names than this share, the known ones are taken for accidents.
 _MIN_KNOWN_SHARE = 0.1
 

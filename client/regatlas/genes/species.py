@@ -22,12 +22,19 @@ _FOREIGN = (
 # C1orf112, and the clones that older annotations name genes after.
 _HUMAN_LOWER_CASE = r"^(C[\dXY]+orf|XX[a-z]{3}-|LA16c-)"
 
+# A sign of a species needs so many names, or fewer in a very short list, and a share of a long one.
+_FEWEST_NAMES = 3
+_STRAY_SHARE = 0.005  # Transgenes, and names that have passed to another gene, stay below this.
+_TWIN_SHARE = 0.02  # A xenograft lists most genes twice. A slip of the case affects far fewer.
+_SECOND_SPECIES_SHARE = 0.1  # Below this, the other species' names are taken for such strays.
+_CLEAR_LEAD = 3  # One species must have so many times the other's genes of its own.
+
 
 def foreign_names(names: pa.Array) -> list[str]:
     """The names that show a list to be of a species other than human and mouse, if it is."""
     foreign = names.filter(pc.match_substring_regex(names, _FOREIGN))
     foreign = foreign.filter(pc.invert(pc.starts_with(foreign, "ENSMUSG")))
-    enough = len(foreign) >= max(min(3, len(names) / 2), 0.005 * len(names))
+    enough = len(foreign) >= max(min(_FEWEST_NAMES, len(names) / 2), _STRAY_SHARE * len(names))
     return foreign.to_pylist() if enough else []
 
 
@@ -40,7 +47,7 @@ def in_mouse_case(names: Sequence[str]) -> BoolArray:
 def count_twins(keys: pa.Array, mouse_case: BoolArray, known: BoolArray) -> int:
     """How many genes are listed in both species' case, as ACTB and Actb; 0 for a mere few."""
     twins = pc.is_in(keys.filter(mouse_case & known), keys.filter(~mouse_case)).true_count
-    return twins if twins >= max(3, 0.02 * known.sum()) else 0
+    return twins if twins >= max(_FEWEST_NAMES, _TWIN_SHARE * known.sum()) else 0
 
 
 def vote(known: BoolArray, only_in: BoolArray, mouse_case: BoolArray, twins: int) -> Species:
@@ -51,9 +58,10 @@ def vote(known: BoolArray, only_in: BoolArray, mouse_case: BoolArray, twins: int
     """
     only, n_names = only_in.sum(axis=1), known.any(axis=0).sum()
     fewer, more = np.argsort(only)
-    if not twins and only[more] >= max(min(3, n_names / 3), 0.005 * n_names, 3 * only[fewer], 1):
+    enough = max(min(_FEWEST_NAMES, n_names / 3), _STRAY_SHARE * n_names, 1)
+    if not twins and only[more] >= max(enough, _CLEAR_LEAD * only[fewer]):
         return SPECIES[more]
-    if twins or only[fewer] >= max(3, 0.1 * n_names):
+    if twins or only[fewer] >= max(_FEWEST_NAMES, _SECOND_SPECIES_SHARE * n_names):
         human, mouse = only + twins
         raise InputError(
             f"The gene names are of two species: at least {human:,} are human and {mouse:,} are "

@@ -1,4 +1,9 @@
-"""Files to AnnData and tables. ``read`` loads on first use: small tables need no anndata."""
+"""Files to AnnData and tables, and back. ``read`` loads on first use: tables need no anndata.
+
+Start at ``cells``, which tells a file's format and hands it to that format's reader. Text goes
+through ``lines``, ``dialect`` and ``numbers``, to ``matrix_table`` if it is an expression table
+and to ``tables`` if it is a small one. Every output goes through ``writing``.
+"""
 
 import lazy_loader
 

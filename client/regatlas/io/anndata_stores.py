@@ -11,9 +11,10 @@ from anndata.io import read_elem
 from scipy import sparse
 
 from regatlas.errors import InputError, examples
+from regatlas.io.annotations import storable_annotations
 from regatlas.io.context import ReadContext
-from regatlas.io.files import check_chunks, check_size
-from regatlas.io.metadata import storable_annotations
+from regatlas.io.files import damaged
+from regatlas.io.limits import check_size
 
 _PARTS = ("X", "obs", "var", "obsm", "varm", "obsp", "varp", "layers", "raw")
 
@@ -110,3 +111,14 @@ def _check_claims(store: Any, path: Path) -> None:
         elif matrix is not None:
             check_size(path, matrix.attrs.get("shape", ()), matrix["data"].shape[0])
             check_chunks(path, matrix)
+
+
+def check_chunks(path: Path, matrix: Any) -> None:
+    """zarr reads a lost chunk as zeros, which no chunk of a long sparse array really is."""
+    for array in (matrix["data"], matrix["indices"]):
+        if (
+            hasattr(array, "nchunks")
+            and array.size > 100
+            and array.nchunks_initialized < array.nchunks
+        ):
+            raise damaged(path, f"some of the files of {matrix.name.lstrip('/')} are missing")

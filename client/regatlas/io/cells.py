@@ -26,7 +26,7 @@ from regatlas.io.loom import read_loom
 from regatlas.io.matrix_market import read_matrix_market
 from regatlas.io.matrix_table import read_matrix
 from regatlas.io.metadata import join_metadata
-from regatlas.io.orientation import saved_transposed
+from regatlas.io.orientation import GeneFinder
 from regatlas.io.r_cells import read_r_cells
 from regatlas.io.samples import check_distinct, combine, genes_detected
 from regatlas.io.table_cells import table_cells
@@ -66,7 +66,7 @@ def read(
     """
     given = [path] if isinstance(path, str | os.PathLike) else path
     paths = [Path(each).expanduser() for each in given]
-    context = ReadContext(open_atlas(db).gene_index.recognised, known_names, assay)
+    context = ReadContext(GeneFinder(open_atlas(db).gene_index.recognised, known_names), assay)
     # anndata warns of old formats and of repeated names; neither is for the user to mend.
     with warnings.catch_warnings(action="ignore"):
         samples = _read_each(named_samples(paths), context, nesting=0)
@@ -172,7 +172,6 @@ def _read_folder(folder: Path, context: ReadContext, nesting: int) -> dict[str, 
 
 
 def _read(path: Path, kind: Format, context: ReadContext) -> AnnData:
-    recognised, known_names = context.recognised, context.known_names
     if kind == "h5mu":
         return read_h5mu(path, context)
     if kind == "h5Seurat":
@@ -180,17 +179,16 @@ def _read(path: Path, kind: Format, context: ReadContext) -> AnnData:
     if context.assay is not None and kind != "zarr":
         raise InputError(f"{path.name} has no assays to choose from. Leave out assay=.")
     if kind == "table":
-        table = read_matrix(path, recognised=recognised, known_names=known_names)
-        return table_cells(table, context)
+        return table_cells(read_matrix(path, context.finder), context)
     if kind == "10x mtx":
         cells = read_matrix_market(matrix_file(path) or path, context)
     elif kind == "10x h5":
         cells = read_tenx_h5(path)
     elif kind == "loom":
-        cells = read_loom(path, recognised)
+        cells = read_loom(path, context.finder)
     else:
         cells = read_zarr(path, context) if kind == "zarr" else read_h5ad(path)
-    if saved_transposed(cells.obs_names, cells.var_names, recognised, known_names):
+    if context.finder.saved_transposed(cells.obs_names, cells.var_names):
         context.assumed.append("it was saved as genes x cells and is transposed")
         return cells.T
     return cells

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from regatlas.errors import InputError, examples, unknown
 from regatlas.io.file_names import is_not_rna
-from regatlas.io.orientation import Recognised
+from regatlas.io.orientation import GeneFinder
 
 # Customary names of an assay of RNA, best first. SCT's counts are corrected for depth.
 _RNA_ASSAYS = (
@@ -21,8 +21,7 @@ _RNA_ASSAYS = (
 class ReadContext:
     """One call of ``read``. The readers add to ``assumed`` what the user should know."""
 
-    recognised: Recognised
-    known_names: Collection[str] = ()
+    finder: GeneFinder
     assay: str | None = None
     assumed: list[str] = field(default_factory=list)
     caveats: list[str] = field(default_factory=list)
@@ -40,7 +39,7 @@ class ReadContext:
                     f"{path.name} has no RNA: its assays are {examples(features, 12) or 'none'}. "
                     "If one of them is RNA, name it with assay= in ra.read."
                 )
-            chosen = max(possible, key=lambda name: self.recognised(features[name]).sum())
+            chosen = max(possible, key=lambda name: self.finder.recognised(features[name]).sum())
         others = [name for name in features if name != chosen]
         beside = f", not {examples(others, 12)}" if others else ""
         self.assumed.append(f"the assay is {chosen}{beside}")

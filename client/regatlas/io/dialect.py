@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -10,15 +11,16 @@ from itertools import chain, islice
 from pathlib import Path
 
 from regatlas.errors import InputError
-from regatlas.io.files import MAX_COLUMNS, readable
 from regatlas.io.lines import Line, numbered_lines
 
 Row = tuple[int, list[str]]
 
 GCT_VERSIONS = ("#1.2", "#1.3")
 
-HEAD_LINES = 200
-_HEAD_CHARACTERS = 1_000_000
+MAX_COLUMNS = 5_000_000
+# The layout is told from so many lines, or from fewer if they are long, but never from too few to
+# reach past a title and the header.
+HEAD_LINES, FEWEST_HEAD_LINES, _HEAD_CHARACTERS = 200, 12, 1_000_000
 _QUOTED = re.compile(r'"[^"]*"')
 _BLANK = re.compile(r'[\s,;"]*|```\w*')
 _COMMENT = ("#", "!", "sep=")
@@ -55,7 +57,12 @@ def split(record: str, delimiter: str) -> list[str]:
         fields = next(csv.reader([record], delimiter=delimiter, skipinitialspace=True), [])
     else:
         fields = record.split(delimiter)
-    return [field.strip() for field in fields]
+    return list(map(str.strip if record.isascii() else plain_text, fields))
+
+
+def plain_text(field: str) -> str:
+    """Labels that look alike are alike, though one has a no-break space or macOS's accents."""
+    return unicodedata.normalize("NFC", field).replace("\xa0", " ").strip()
 
 
 def open_text(path: Path, *, header: bool = True) -> TextTable:
@@ -71,8 +78,7 @@ def open_text(path: Path, *, header: bool = True) -> TextTable:
         raise InputError(f"{path.name} has over {MAX_COLUMNS:,} columns. Save it as h5ad.")
     records = _records(chain(first, lines), delimiter, path)
     first = _first(records)
-    with readable(path):
-        rows = [(number, split(text, delimiter)) for number, text in first]
+    rows = [(number, split(text, delimiter)) for number, text in first]
     names, above, start = find_header(rows, header)
     data = chain(first[start:], records)
     return TextTable(path, names, rows[:above], rows[start:], delimiter, data)
@@ -115,7 +121,7 @@ def _first(lines: Iterator[Line]) -> list[Line]:
     for line in islice(lines, HEAD_LINES):
         first.append(line)
         size += len(line[1])
-        if size > _HEAD_CHARACTERS and len(first) >= 12:
+        if size > _HEAD_CHARACTERS and len(first) >= FEWEST_HEAD_LINES:
             break
     return first
 

@@ -58,6 +58,10 @@ def suffix(path: PurePath) -> str:
     return PurePath(path.stem).suffix.lower() if last in COMPRESSIONS else last
 
 
+def is_parquet(path: PurePath) -> bool:
+    return path.suffix.lower() in (".parquet", ".pq")
+
+
 def words(path: PurePath) -> list[str]:
     """The words of a file's name, in lower case."""
     return re.findall(r"[^\W_]+", _SUFFIXES.sub("", path.name).lower())

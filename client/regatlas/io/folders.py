@@ -13,7 +13,6 @@ from regatlas.io.files import DamagedFileError, readable
 from regatlas.io.formats import ARCHIVE_SUFFIXES, HDF5_SUFFIXES, file_format, is_zarr
 from regatlas.io.headings import CELL_ANNOTATION
 from regatlas.io.numbers import is_number
-from regatlas.io.orientation import gene_axis
 from regatlas.io.r_files import R_SUFFIXES
 from regatlas.io.tables import open_table
 from regatlas.io.triplets import is_matrix, lists_beside, matrix_file
@@ -121,8 +120,7 @@ def _may_hold_genes(path: Path, context: ReadContext) -> bool:
     header = [name for name in table.header if not CELL_ANNOTATION.fullmatch(name)]
     first_columns = ([row[i] for row in rows if len(row) > i] for i in range(2))
     return any(is_number(field) for row in rows for field in row[1:]) and any(
-        gene_axis(names, header, context.recognised, context.known_names, rows_heading="gene")
-        for names in first_columns
+        context.finder.axis(names, header, rows_heading="gene") for names in first_columns
     )
 
 

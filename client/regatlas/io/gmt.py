@@ -1,4 +1,4 @@
-"""Lists of genes: a table of markers, or GMT, whose lines have a name, a description and genes."""
+"""GMT files: each line has the name of a set of genes, a description, and the genes."""
 
 import re
 from pathlib import Path
@@ -9,53 +9,13 @@ from regatlas.atlas import open_atlas
 from regatlas.errors import InputError
 from regatlas.io.dialect import split
 from regatlas.io.files import FilePath, readable
-from regatlas.io.headings import plain_heading
 from regatlas.io.lines import numbered_lines
 from regatlas.io.numbers import MISSING
-from regatlas.io.tables import read_table
 from regatlas.notes import note
-
-# Other headings of a marker table's two columns, as scType, PanglaoDB and CellMarker have them.
-_MARKER_HEADINGS = {
-    "cell_type": ("cellname", "cell_name", "celltype", "cell.type"),
-    "gene": (
-        "genesymbolmore1",
-        "official_gene_symbol",
-        "gene_symbol",
-        "symbol",
-        "genes",
-        "marker",
-        "markers",
-    ),
-}
 
 
 def is_gmt(path: Path) -> bool:
     return path.name.lower().removesuffix(".gz").endswith(".gmt")
-
-
-def read_markers(path: Path, tissue: str | None = None) -> pd.DataFrame:
-    """A table of cell types and their genes, or a GMT file or scType's workbook as one.
-
-    Of scType's workbook, only this ``tissue`` and the immune system are kept, if it has the tissue.
-    """
-    if is_gmt(path):
-        return read_gmt(path).rename(columns={"gene_set": "cell_type"})
-    table = read_table(path)
-    plain = table.columns.map(plain_heading)
-    table = table.set_axis(plain.where(~plain.duplicated(keep=False), table.columns), axis=1)
-    if tissue is not None and "tissuetype" in table:
-        tissues = table["tissuetype"].map(plain_heading)
-        if (tissues == plain_heading(tissue)).any():
-            table = table[tissues.isin([plain_heading(tissue), "immune_system"])]
-    if "genesymbolmore2" in table and table["genesymbolmore2"].ne("").any():
-        note(f"The genes that {path.name} lists as absent from a cell type are not used.")
-    for usual, others in _MARKER_HEADINGS.items():
-        if usual not in table:
-            table = table.rename(columns={next((k for k in others if k in table), usual): usual})
-    if "gene" in table:  # A cell may hold a whole list.
-        table = table.assign(gene=table["gene"].str.split(r"\s*[,;]\s*")).explode("gene")
-    return table
 
 
 def read_gmt(path: FilePath) -> pd.DataFrame:

@@ -10,10 +10,9 @@ from anndata import AnnData
 from scipy import sparse
 
 from regatlas.errors import InputError
+from regatlas.io.annotations import embedding_key, storable_annotations
 from regatlas.io.context import ReadContext
-from regatlas.io.files import check_size
-from regatlas.io.headings import embedding_key
-from regatlas.io.metadata import storable_annotations
+from regatlas.io.limits import check_size
 from regatlas.io.numbers import compact_rows, whole_if_exact
 from regatlas.io.r_values import factor
 

@@ -2,8 +2,6 @@
 
 import re
 
-import pandas as pd
-
 
 def _heading(words: str) -> re.Pattern[str]:
     """Matches any of the words, in any case, with anything but letters and digits for ``_``."""
@@ -53,13 +51,3 @@ def plain_heading(name: object) -> str:
 def is_word(name: str) -> bool:
     """True for ``coding_bp`` or ``rowSums``; false for a barcode or a name with a number."""
     return bool(re.search("[a-z]{2}", name)) and not re.search(r"\d|[ACGTacgt]{8}", name)
-
-
-def embedding_key(name: str) -> str:
-    """scanpy's key for an embedding: ``X_umap`` for ``UMAP``."""
-    return "X_" + name.lower().removeprefix("x_").replace("/", "_")
-
-
-def storable(columns: pd.DataFrame) -> pd.DataFrame:
-    """With headings that h5ad can store: it takes a slash for a folder."""
-    return columns.rename(columns=lambda name: str(name).replace("/", "_"))

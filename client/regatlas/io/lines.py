@@ -2,29 +2,39 @@
 
 import io
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from charset_normalizer import from_bytes
 
 from regatlas.errors import InputError
-from regatlas.io.files import MAX_LINE_CHARACTERS, not_text, open_bytes, readable
+from regatlas.io.files import not_text, open_bytes, readable
 
 Line = tuple[int, str]
 
+MAX_LINE_CHARACTERS = 128_000_000  # Room for the barcodes of five million cells.
 # What R, Python and Excel write, likeliest first. Among all code pages, the few accented letters of
 # a table cannot tell one from another.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 8_000_000
 
 
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in (".parquet", ".pq")
-
-
 def numbered_lines(path: Path) -> Iterator[Line]:
     """Lines from 1, without their ends."""
-    with readable(path):
-        yield from enumerate(_lines(path), 1)
+    with (
+        readable(path),
+        open_bytes(path) as stream,
+        io.TextIOWrapper(stream, _encoding(path)) as file,
+    ):
+        for number, line in enumerate(iter(partial(file.readline, MAX_LINE_CHARACTERS + 1), ""), 1):
+            if "\0" in line:
+                raise not_text(path)
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise InputError(
+                    f"{path.name} has a line of over {MAX_LINE_CHARACTERS:,} characters. "
+                    "If it is a table, save it as h5ad."
+                )
+            yield number, line.removesuffix("\n")
 
 
 def _encoding(path: Path) -> str:
@@ -37,22 +47,3 @@ def _encoding(path: Path) -> str:
         raise not_text(path)
     encoding = min((match.encoding for match in matches), key=_ENCODINGS.index)
     return "utf-8-sig" if encoding == "utf_8" else encoding
-
-
-def _lines(path: Path) -> Iterator[str]:
-    unfinished = ""
-    with io.TextIOWrapper(open_bytes(path), encoding=_encoding(path)) as file:
-        while text := file.read(max(1 << 20, len(unfinished))):
-            if "\0" in text:
-                raise not_text(path)
-            lines = text.split("\n")
-            lines[0] = unfinished + lines[0]
-            if len(lines[0]) > MAX_LINE_CHARACTERS:
-                raise InputError(
-                    f"{path.name} has a line of over {MAX_LINE_CHARACTERS:,} characters. "
-                    "If it is a table, save it as h5ad."
-                )
-            unfinished = lines.pop()
-            yield from lines
-    if unfinished:
-        yield unfinished

@@ -10,9 +10,10 @@ from anndata import AnnData
 
 from regatlas.errors import InputError, examples
 from regatlas.io import headings
-from regatlas.io.files import check_size, damaged
+from regatlas.io.files import damaged
+from regatlas.io.limits import check_size
 from regatlas.io.numbers import compact_rows
-from regatlas.io.orientation import Recognised, naming_share
+from regatlas.io.orientation import SOME_EVIDENCE, GeneFinder
 
 _GENE_NAMES = (
     "gene",
@@ -27,14 +28,14 @@ _GENE_NAMES = (
 _CELL_NAMES = ("cellid", "obs_names", "cell_id", "cell_names", "barcode")
 
 
-def read_loom(path: Path, recognised: Recognised) -> AnnData:
+def read_loom(path: Path, finder: GeneFinder) -> AnnData:
     """The matrix and its layers, made sparse piece by piece."""
     with h5py.File(path) as file:
         n_genes, n_cells = file["matrix"].shape
         check_size(path, (n_cells, n_genes), n_cells * n_genes // 10)  # Most values are 0.
         genes = _attributes(file["row_attrs"], n_genes, path)
         cells = _attributes(file["col_attrs"], n_cells, path)
-        gene_names = _customary(genes, _GENE_NAMES) or _most_genes(genes, recognised)
+        gene_names = _customary(genes, _GENE_NAMES) or _most_genes(genes, finder)
         if gene_names is None:
             raise InputError(
                 f"{path.name} has no gene names: its row attributes are {examples(genes.columns)}. "
@@ -66,11 +67,13 @@ def _customary(table: pd.DataFrame, names: tuple[str, ...]) -> str | None:
     return next((keys[name] for name in names if name in keys), None)
 
 
-def _most_genes(table: pd.DataFrame, recognised: Recognised) -> str | None:
+def _most_genes(table: pd.DataFrame, finder: GeneFinder) -> str | None:
     named = [key for key in table if table[key].dtype.kind == "O" or headings.GENE.fullmatch(key)]
-    shares = {key: naming_share(table[key].to_numpy(), recognised) for key in named}
+    shares = {key: finder.naming_share(table[key].to_numpy()) for key in named}
     best = max(shares, key=shares.__getitem__, default=None)
-    return best if best and (shares[best] > 0.1 or headings.GENE.fullmatch(best)) else None
+    return (
+        best if best and (shares[best] > SOME_EVIDENCE or headings.GENE.fullmatch(best)) else None
+    )
 
 
 def _telling_apart(table: pd.DataFrame) -> str | None:

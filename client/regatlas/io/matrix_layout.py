@@ -1,20 +1,23 @@
 """Which columns of an expression table hold names, annotations and values."""
 
 import re
-from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import compress
 
 from regatlas.errors import InputError, examples
 from regatlas.io import headings
 from regatlas.io.dialect import Table, fitted
 from regatlas.io.numbers import MISSING
-from regatlas.io.orientation import Recognised, gene_axis, gene_share, is_numbering
+from regatlas.io.orientation import GeneFinder, is_numbering
 
 # Loose on purpose: a column of "1 234,5" must be refused, not dropped as an annotation.
 _NUMERIC = re.compile(r"[-+−]?([.,]?\d[\d.,'\s]*(e[-+]?\d+)?%?|inf|infinity)", re.IGNORECASE)
 # As AC233755.1, Gm1992, Y_RNA and ERCC-00002 are, and S.Score, depth and my_qc are not.
 _GENE_SPELLING = re.compile(r"[A-Z\d][^\W_]*([-_.|:][A-Z\d]+|-\w+|\|.*)*")
-_MANY_CELLS = 20
+_MANY_CELLS = 20  # Among fewer, a plain word may well be the name of a sample.
+# Of the columns with gene names, the first counts. Entrez ids get only half the share of symbols.
+_NEAR_BEST_SHARE = 0.4
+_DISTINCT_NAMES = 0.8  # A "header" of numbers that repeat more than this allows is a row of counts.
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,7 @@ class ColumnLayout:
     totals: list[int]
 
 
-def find_layout(
-    table: Table, recognised: Recognised, known_names: Collection[str], declared: int
-) -> ColumnLayout:
+def find_layout(table: Table, finder: GeneFinder, declared: int) -> ColumnLayout:
     """Told from the header and the first rows. Genes are rows unless the header names them.
 
     The first ``declared`` columns are known to hold no values.
@@ -41,23 +42,21 @@ def find_layout(
     columns = list(zip(*(fitted(row, len(header), table.path) for row in table.head), strict=True))
     used = [i for i, column in enumerate(columns) if header[i] or any(column)]
     text = {i for i in used if i < declared or _is_text(columns[i])}
-    if _first_column_is_names(header[0], columns[0], bool(text - {0}), recognised):
+    if _first_column_is_names(header[0], columns[0], bool(text - {0}), finder):
         text.add(0)
-    _check_header(table, [i for i in used if i not in text], recognised)
+    _check_header(table, [i for i in used if i not in text], finder)
     # In "gene, tx_count, biotype, cell 1, cell 2, ...", all before the last text describes the row.
     last_text = max(text, default=0)
     leading = range(last_text if 2 * last_text + 1 <= used[-1] else 0)
     numeric = [i for i in used if i not in text]
 
     candidates = sorted(text | {i for i in numeric if headings.NAMES.fullmatch(header[i])})
-    shares = {i: gene_share(columns[i], recognised) for i in candidates}
+    shares = {i: finder.share(columns[i]) for i in candidates}
     best = max(shares.values(), default=0)
-    fitting = [i for i in candidates if shares[i] >= 0.4 * best]
+    fitting = [i for i in candidates if shares[i] >= _NEAR_BEST_SHARE * best]
     names = min(fitting, key=lambda i: is_numbering(columns[i]), default=None)
     corner, row_names = ("", ()) if names is None else (header[names], columns[names])
-    axis = gene_axis(
-        row_names, [header[i] for i in numeric], recognised, known_names, rows_heading=corner
-    )
+    axis = finder.axis(row_names, [header[i] for i in numeric], corner)
     if axis == "columns":
         names = _cell_names(header, columns, candidates)
 
@@ -68,7 +67,7 @@ def find_layout(
     }
     values = [i for i in numeric if i not in described and i not in totals]
     if axis == "columns":
-        described |= _beside_genes(header, values, described - {names}, recognised)
+        described |= _beside_genes(header, values, described - {names}, finder)
     else:
         described |= _beside_cells(header, values)
     values = [i for i in values if i not in described]
@@ -88,15 +87,13 @@ def find_layout(
 
 
 def _beside_genes(
-    header: list[str], values: list[int], annotations: set[int], recognised: Recognised
+    header: list[str], values: list[int], annotations: set[int], finder: GeneFinder
 ) -> set[int]:
     """Metadata is bound to the genes as a block, so an annotation's neighbours are suspects.
 
     On a side of the known genes that has an annotation, whatever is not spelled as a gene is one.
     """
-    genes = [
-        i for i, known in zip(values, recognised([header[i] for i in values]), strict=True) if known
-    ]
+    genes = list(compress(values, finder.recognised([header[i] for i in values])))
     if 2 * len(genes) < len(values) or not genes:
         return set()
     sides = (range(genes[0]), range(genes[-1] + 1, len(header)))
@@ -127,7 +124,7 @@ def _is_text(column: tuple[str, ...]) -> bool:
 
 
 def _first_column_is_names(
-    heading: str, column: tuple[str, ...], has_text: bool, recognised: Recognised
+    heading: str, column: tuple[str, ...], has_text: bool, finder: GeneFinder
 ) -> bool:
     """Numbers in the first column are Entrez ids or row numbers, unless a gene or cell heads it."""
     if heading in ("", "X", "V1") or headings.NAMES.fullmatch(heading):  # X and V1 are R's "".
@@ -136,15 +133,15 @@ def _first_column_is_names(
         return False
     if not all(_NUMERIC.fullmatch(value) or value in MISSING for value in column):
         return True
-    return all(value.isdigit() for value in column) and not recognised([heading])[0]
+    return all(value.isdigit() for value in column) and not finder.recognised([heading])[0]
 
 
-def _check_header(table: Table, numeric: list[int], recognised: Recognised) -> None:
+def _check_header(table: Table, numeric: list[int], finder: GeneFinder) -> None:
     header, file = table.header, table.path.name
     names = [header[i] for i in numeric]
     if names and all(_NUMERIC.fullmatch(name) for name in names):
-        is_gene = not headings.NAMES.fullmatch(header[0]) and recognised(header[:1])[0]
-        if is_gene or (header[0] and len(set(names)) < 0.8 * len(names)):
+        is_gene = not headings.NAMES.fullmatch(header[0]) and finder.recognised(header[:1])[0]
+        if is_gene or (header[0] and len(set(names)) < _DISTINCT_NAMES * len(names)):
             raise InputError(
                 f"{file} has no header that fits its rows: they start with {examples(header)}. "
                 "Add a first line with a name for each column."

@@ -12,13 +12,14 @@ from scipy import sparse
 from regatlas.errors import InputError, examples
 from regatlas.genes.features import marked_features
 from regatlas.io import file_names, headings
+from regatlas.io.annotations import storable_headings, typed
 from regatlas.io.context import ReadContext
 from regatlas.io.dialect import split
-from regatlas.io.files import check_size, damaged, open_bytes
+from regatlas.io.files import damaged, open_bytes
+from regatlas.io.limits import check_size
 from regatlas.io.lines import numbered_lines
-from regatlas.io.metadata import typed
 from regatlas.io.numbers import whole_if_exact
-from regatlas.io.orientation import Recognised, is_numbering, naming_share
+from regatlas.io.orientation import SOME_EVIDENCE, GeneFinder, is_numbering
 from regatlas.io.triplets import Role, lists_beside
 
 _UNNAMED = ("", "x", "V1", "0")  # What R and pandas put above a column that has no name.
@@ -29,11 +30,11 @@ def read_matrix_market(path: Path, context: ReadContext) -> AnnData:
     from scipy.io import mmread
 
     shape = _matrix_shape(path)
-    genes, cells, genes_in_rows = _axes(path, shape, context.recognised)
+    genes, cells, genes_in_rows = _axes(path, shape, context.finder)
     with open_bytes(path) as stream:
         matrix = mmread(_RealValuedStream(stream))
     matrix = sparse.csr_matrix(matrix.T if genes_in_rows else matrix)
-    var = _describe_genes(genes, context.recognised)
+    var = _describe_genes(genes, context.finder)
     third = len(var) // 3
     if third and var.index[third:].equals(
         (var.index[:third] + "-U").append(var.index[:third] + "-A")
@@ -46,7 +47,7 @@ def read_matrix_market(path: Path, context: ReadContext) -> AnnData:
 
 
 def _axes(
-    path: Path, shape: tuple[int, int], recognised: Recognised
+    path: Path, shape: tuple[int, int], finder: GeneFinder
 ) -> tuple[pd.DataFrame, pd.DataFrame, bool]:
     """The list of genes, the list of cells, and whether the genes are the matrix's rows."""
     files = lists_beside(path)
@@ -64,10 +65,10 @@ def _axes(
             len(rows) - n not in (0, 1) for rows, n in zip((first, second), lengths, strict=True)
         ):
             continue
-        one, other = _table(first, lengths[0], recognised), _table(second, lengths[1], recognised)
+        one, other = _table(first, lengths[0], finder), _table(second, lengths[1], finder)
         if one is None or other is None:
             continue
-        if by_position and _genes_in(other, recognised) > _genes_in(one, recognised):
+        if by_position and _genes_in(other, finder) > _genes_in(one, finder):
             return other, one, False
         return one, other, lengths == shape
     raise InputError(
@@ -87,13 +88,13 @@ def _read_list(path: Path) -> list[list[str]]:
     return [split(text, delimiter) for text in lines]
 
 
-def _table(rows: list[list[str]], length: int, recognised: Recognised) -> pd.DataFrame | None:
+def _table(rows: list[list[str]], length: int, finder: GeneFinder) -> pd.DataFrame | None:
     """A list of this length, or None. A line too many must be a header, or names would shift."""
     first = rows[0] if rows else []
     is_named = any(map(headings.NAMES.fullmatch, first))
     if len(rows) == length:
         return None if is_named else pd.DataFrame(rows).fillna("")
-    is_words = all(map(headings.is_word, first)) and not recognised(first).any()
+    is_words = all(map(headings.is_word, first)) and not finder.recognised(first).any()
     if not (is_named or is_words or first[0] in _UNNAMED):
         return None
     table = pd.DataFrame(rows[1:]).fillna("")
@@ -101,8 +102,8 @@ def _table(rows: list[list[str]], length: int, recognised: Recognised) -> pd.Dat
     return table.rename(columns={i: name for i, name in enumerate(header) if name not in _UNNAMED})
 
 
-def _genes_in(table: pd.DataFrame, recognised: Recognised) -> float:
-    return max(naming_share(column.to_numpy(), recognised) for _, column in table.items())
+def _genes_in(table: pd.DataFrame, finder: GeneFinder) -> float:
+    return max(finder.naming_share(column.to_numpy()) for _, column in table.items())
 
 
 def _without_row_numbers(table: pd.DataFrame) -> pd.DataFrame:
@@ -114,7 +115,7 @@ def _without_row_numbers(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _headed(table: pd.DataFrame) -> pd.DataFrame:
-    return headings.storable(table[[key for key in table if isinstance(key, str)]])
+    return storable_headings(table[[key for key in table if isinstance(key, str)]])
 
 
 def _are_feature_types(column: pd.Series) -> bool:
@@ -130,16 +131,16 @@ def _describes(heading: str) -> bool:
     )
 
 
-def _describe_genes(table: pd.DataFrame, recognised: Recognised) -> pd.DataFrame:
+def _describe_genes(table: pd.DataFrame, finder: GeneFinder) -> pd.DataFrame:
     """The names are the symbols, wherever they stand; in Cell Ranger's files, after the ids."""
     table = _without_row_numbers(table)
     types = [key for key in table.columns[1:] if _are_feature_types(table[key])]
     keys = [key for key in table if key not in types]
     ids = [key for key in keys if table[key].head(100).str.match(r"ENS[A-Z]*G\d").mean() > 0.5]
     others = [key for key in keys[1:] + keys[:1] if key not in ids and not _describes(str(key))]
-    shares = {key: naming_share(table[key].to_numpy(), recognised) for key in others}
+    shares = {key: finder.naming_share(table[key].to_numpy()) for key in others}
     names = max(others, key=shares.__getitem__, default=(ids or keys)[-1])
-    if shares.get(names, 0) < 0.1 and isinstance(names, str):  # No symbols: a chromosome, say.
+    if shares.get(names, 0) < SOME_EVIDENCE and isinstance(names, str):  # A chromosome, say.
         names = next((key for key in keys if headings.GENE.fullmatch(str(key))), keys[0])
     var = _headed(table.drop(columns=[names, *types[:1]]))
     if len(keys) > 1 and (ids or names != keys[0]):

@@ -1,6 +1,6 @@
 """Expression tables (text, GCT, xlsx, parquet), read in pieces of rows."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
@@ -12,17 +12,19 @@ import pandas as pd
 from regatlas.errors import examples
 from regatlas.io import headings
 from regatlas.io.dialect import GCT_VERSIONS, Table, TextTable, fitted, split, wrong_width
-from regatlas.io.files import FilePath, check_size, damaged, readable
+from regatlas.io.files import FilePath, damaged, readable
+from regatlas.io.limits import check_size
 from regatlas.io.lines import Line
 from regatlas.io.matrix_layout import ColumnLayout, find_layout
 from regatlas.io.numbers import DecimalMark, Locate, parse_block, parse_texts
-from regatlas.io.orientation import Recognised, gene_axis, no_gene_axis
+from regatlas.io.orientation import GeneFinder, no_gene_axis
 from regatlas.io.tables import open_table
 from regatlas.io.typed_tables import TypedTable, text_rows
 from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas.numeric.parallel import thread_count, thread_map
 
 PIECE_BYTES = 4_000_000
+_MOST_THREADS = 4  # One thread cuts the lines, and cannot keep more than these busy.
 
 # For each row its name and annotations, and the rows' values.
 _Rows = tuple[list[list[str]], FloatArray]
@@ -44,21 +46,15 @@ class MatrixTable:
     trust no result before the last piece; by then ``assumed`` is complete too.
     """
 
-    def __init__(self, table: Table, recognised: Recognised, known_names: Collection[str]) -> None:
+    def __init__(self, table: Table, finder: GeneFinder) -> None:
         self.path = table.path
-        self._table = table
+        self._table, self._finder = table, finder
         self._claimed, declared = _gct_sizes(table)
-        self._layout = layout = find_layout(table, recognised, known_names, declared)
+        self._layout = layout = find_layout(table, finder, declared)
         self._text_columns = [i for i in (layout.names, *layout.annotations) if i is not None]
         self.genes_in_rows = layout.genes_in_rows
         self.columns = [table.header[i] for i in layout.values]
         self.names_heading = "" if layout.names is None else table.header[layout.names]
-        self._gene_axis = partial(
-            gene_axis,
-            recognised=recognised,
-            known_names=known_names,
-            rows_heading=self.names_heading,
-        )
         self._headings = [table.header[i] or f"column {i + 1}" for i in layout.annotations]
         self.assumed = [f"genes are {'rows' if self.genes_in_rows else 'columns'}"]
         if table.above_header and self._claimed is None:
@@ -90,7 +86,9 @@ class MatrixTable:
             if self._claimed != len(names):
                 cause = f"line 2 promises {self._claimed:,} rows, but there are {len(names):,}"
                 raise damaged(self.path, cause)
-        elif self._gene_axis(names, self.columns) != ("rows" if self.genes_in_rows else "columns"):
+            return
+        axis = self._finder.axis(names, self.columns, self.names_heading)
+        if axis != ("rows" if self.genes_in_rows else "columns"):
             raise no_gene_axis(self.path, names, self.columns)
 
     def _blocks(self, threads: int | None) -> Iterator[_Rows]:
@@ -125,12 +123,12 @@ class MatrixTable:
                 texts, numbers = zip(*map(cut, records), strict=True)
                 block = b"\n".join([*numbers, b""])
                 locate = partial(self._locate, [number for number, _ in records], texts)
-                yield list(texts), block, mark.of(block, locate), locate
+                yield (list(texts), *mark.prepare(block, locate), locate)
 
         def parse(job: tuple[list[list[str]], bytes, str, Locate]) -> _Rows:
             return job[0], parse_block(*job[1:]).reshape(-1, len(self.columns))
 
-        yield from thread_map(parse, blocks(), min(thread_count(threads), 4))
+        yield from thread_map(parse, blocks(), min(thread_count(threads), _MOST_THREADS))
         mark.check_sure()
 
     def _locate(
@@ -145,18 +143,16 @@ class MatrixTable:
         return f"line {lines[row]:,} of {self.path.name}{name}, column {self.columns[column]!r}"
 
 
-def read_matrix(
-    path: FilePath, *, recognised: Recognised, known_names: Collection[str] = ()
-) -> MatrixTable:
-    """Open an expression table. ``recognised`` says which names are genes."""
+def read_matrix(path: FilePath, finder: GeneFinder) -> MatrixTable:
+    """Open an expression table."""
     with readable(path) as path:
-        return MatrixTable(open_table(path), recognised, known_names)
+        return MatrixTable(open_table(path), finder)
 
 
 class _RecordCutter:
     """Cuts a record into its text fields and its numbers, one to a line.
 
-    Where the values are adjacent and unquoted, they never become Python strings.
+    Where the values are adjacent, unquoted and in ASCII, they never become Python strings.
     """
 
     def __init__(self, table: TextTable, layout: ColumnLayout, text_columns: list[int]) -> None:
@@ -172,7 +168,7 @@ class _RecordCutter:
 
     def _at_the_ends(self, text: str) -> tuple[list[str], bytes] | None:
         delimiter = self.table.delimiter
-        if delimiter == " " and "  " in text:
+        if not text.isascii() or (delimiter == " " and "  " in text):
             return None
         first: list[str] = []
         if '"' in text:

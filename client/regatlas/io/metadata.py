@@ -2,18 +2,16 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from regatlas.errors import InputError, examples
 from regatlas.io import headings
-from regatlas.io.file_names import accession
+from regatlas.io.annotations import storable_annotations, storable_headings, typed
+from regatlas.io.file_names import accession, is_parquet
 from regatlas.io.files import FilePath, readable
-from regatlas.io.lines import is_parquet
-from regatlas.io.numbers import MISSING
 from regatlas.io.orientation import is_numbering
 from regatlas.io.r_files import R_SUFFIXES, read_r_table
-from regatlas.io.tables import read_table, to_numbers
+from regatlas.io.tables import read_table
 from regatlas.notes import note
 
 SAMPLE = "sample"
@@ -52,7 +50,7 @@ def join_metadata(obs: pd.DataFrame, metadata: pd.DataFrame | FilePath) -> pd.Da
     _check_numbering(cells, listed, key, source)
     _check_unique(listed, source)
     table = table.drop(columns=[] if key is None else [key])
-    table = headings.storable(typed(table) if is_text else table).set_axis(listed)
+    table = storable_headings(typed(table) if is_text else table).set_axis(listed)
     if not is_found.all():
         table = table.apply(_allowing_missing)
 
@@ -118,7 +116,8 @@ def _respelled(names: pd.Index, wanted: pd.Index) -> pd.Index:
 
 
 def _as_r_writes(names: pd.Index) -> pd.Index:
-    return names.str.replace(r"\W", ".", regex=True).str.replace(r"^X(?=[\d_.])", "", regex=True)
+    dotted = names.str.normalize("NFC").str.replace(r"\W", ".", regex=True)
+    return dotted.str.replace(r"^X(?=[\d_.])", "", regex=True)
 
 
 def _accessions(names: pd.Index) -> pd.Index:
@@ -148,40 +147,6 @@ def _check_numbering(cells: pd.Index, listed: pd.Index, key: str | None, source:
             "labels could land on the wrong cells. Give the table a column 'cell' with the cells' "
             "own names."
         )
-
-
-def storable_annotations(table: pd.DataFrame, rows: pd.Index | None = None) -> pd.DataFrame:
-    """With columns that h5ad can store and, if ``rows`` are given, with those rows."""
-    table = headings.storable(table)
-    table = table.loc[:, ~table.columns.duplicated() & ~table.columns.isin(["", "_index"])]
-    if rows is not None and not table.index.equals(rows):
-        table = table[~table.index.duplicated()].reindex(rows)
-    for name, column in table.select_dtypes(exclude=["number", "bool", "category"]).items():
-        is_logical = pd.api.types.infer_dtype(column) == "boolean"
-        text = column.astype(str).where(column.notna())
-        table = table.assign(
-            **{name: (column.astype("boolean") if is_logical else text.astype("category")).array}
-        )
-    return table
-
-
-def typed(table: pd.DataFrame) -> pd.DataFrame:
-    """Columns of text as numbers where no label is lost by it (001, 1.10), else as categories."""
-    return pd.DataFrame({name: _typed(table, name) for name in table}, index=table.index)
-
-
-def _typed(table: pd.DataFrame, name: str) -> pd.Series:
-    text = table[name].where(~table[name].isin(MISSING))
-    try:
-        numbers = pd.Series(to_numbers(table, name), index=table.index)
-    except InputError:
-        return text.astype("category")
-    if numbers.nunique() != text.nunique() or table[name].str.match(r"0\d|\d{16}").any():
-        return text.astype("category")
-    present = numbers.dropna()
-    if len(present) and (present.abs() < 2**53).all() and (present == np.floor(present)).all():
-        return numbers.astype("Int64" if numbers.hasnans else "int64")
-    return numbers
 
 
 def _allowing_missing(column: pd.Series) -> pd.Series:

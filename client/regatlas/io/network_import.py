@@ -68,8 +68,8 @@ def user_network(
     edge_target = genes.first[len(others) + edge_target]
     if universe is not None and (outside := edge_target >= len(others)).any():
         raise InputError(
-            f"Targets of the network are not in its universe "
-            f"({examples(genes.names[edge_target[outside]].unique())}). Add them to it."
+            f"Targets of the network are not among the genes given as universe= "
+            f"({examples(genes.names[edge_target[outside]].unique())}). Add them to those."
         )
 
     weight = edges["weight"].to_numpy()

@@ -24,7 +24,9 @@ MISSING = ("", "NA", "na", "NaN", "nan", "N/A", "n/a", "#N/A", "<NA>", "NULL", "
 _NUMBER = re.compile(rb"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf|infinity|nan)", re.IGNORECASE)
 # Unlike 1,234, none of 1,5 and 0,234 and 1234,567 can be read as thousands.
 _SURELY_DECIMAL = re.compile(rb"[.,](?!\d{3} *\n)|(?<!\d)0[.,]|\d{4}[.,]")
-_PIECE_VALUES = 4_000_000
+# In 1,234.5 and 1.234,5 the first mark can only separate thousands.
+_BOTH_MARKS = re.compile(rb"\d([.,])\d{3}(?!\1)[.,]\d")
+PIECE_VALUES = 4_000_000  # 32 MB as float64
 
 
 def is_number(text: str) -> bool:
@@ -44,10 +46,12 @@ class DecimalMark:
     def __init__(self, delimiter: str = ",") -> None:
         self._doubtful = ",." if delimiter == ";" else ","
         self._first: dict[str, str] = {}
+        self._thousands = b""
         self._sure = False
 
-    def of(self, block: bytes, locate: Locate) -> str:
-        """The mark to parse this block with."""
+    def prepare(self, block: bytes, locate: Locate) -> tuple[bytes, str]:
+        """The block without thousands separators, and the mark to parse it with."""
+        block = self._without_thousands(block)
         for mark in ".,":
             if mark not in self._first and (at := block.find(mark.encode())) >= 0:
                 value = block[block.rfind(b"\n", 0, at) + 1 : block.find(b"\n", at)]
@@ -60,7 +64,7 @@ class DecimalMark:
         mark = next(iter(self._first), ".")
         if self._first and not self._sure:
             self._sure = mark not in self._doubtful or bool(_SURELY_DECIMAL.search(block))
-        return mark
+        return block, mark
 
     def check_sure(self) -> None:
         """After the last block: refuse if every mark could as well separate thousands."""
@@ -70,6 +74,16 @@ class DecimalMark:
                 "thousands. Save the table comma-separated, with decimal points and without "
                 "thousands separators."
             )
+
+    def _without_thousands(self, block: bytes) -> bytes:
+        """Once a number shows which mark separates them, unless that has served as decimal mark."""
+        found = b"," in block and b"." in block and _BOTH_MARKS.search(block)
+        if found and not self._thousands and found[1].decode() not in self._first:
+            self._thousands, self._sure = found[1], True
+        if not (mark := self._thousands):
+            return block
+        whole_part = rb"(?<![\d.,])[1-9]\d{0,2}(\%b\d{3})+(?![\d%b])" % (mark, mark)
+        return re.sub(whole_part, lambda digits: digits[0].replace(mark, b""), block)
 
 
 def parse_block(block: bytes, mark: str, locate: Locate) -> FloatArray:
@@ -89,7 +103,7 @@ def parse_block(block: bytes, mark: str, locate: Locate) -> FloatArray:
 def parse_texts(texts: Iterable[object], mark: DecimalMark, locate: Locate) -> FloatArray:
     """As ``parse_block``, for values that are not yet one block."""
     block = "".join(" ".join(str(text).split()) + "\n" for text in texts).encode()
-    return parse_block(block, mark.of(block, locate), locate)
+    return parse_block(*mark.prepare(block, locate), locate)
 
 
 def whole_if_exact(values: FloatArray) -> FloatArray | IntArray:
@@ -115,7 +129,7 @@ def compact_rows(values: Any, *, transpose: bool = False) -> sparse.csr_matrix:
     """As ``compact``, piece by piece, for a large array that may be in an HDF5 file."""
     length, width = values.shape[::-1] if transpose else values.shape
     chunk = (getattr(values, "chunks", None) or (1, 1))[transpose]
-    step = chunk * max(1, _PIECE_VALUES // (chunk * width + 1))
+    step = chunk * max(1, PIECE_VALUES // (chunk * width + 1))
     spans = (slice(start, start + step) for start in range(0, max(length, 1), step))
     pieces = [compact(values[:, span].T if transpose else values[span]) for span in spans]
     return sparse.vstack(pieces, format="csr")

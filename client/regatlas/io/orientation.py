@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -15,71 +16,77 @@ Recognised = Callable[[Sequence[str]], BoolArray]
 Axis = Literal["rows", "columns"]
 
 _SAMPLE = 2000  # So many names, evenly spread, give a share to within about 0.02.
+# Shares of gene names: enough to orient a table, and enough to overrule what a format says.
+SOME_EVIDENCE, _STRONG_EVIDENCE = 0.1, 0.4
+_CLEAR_LEAD = 1.5  # Below this ratio both axes have gene names, as with knockouts.
+_NUMBERING_SPAN = 3  # Row numbers still are such when two rows in three were filtered out.
+_SMALL_ENTREZ_IDS = 50_000  # Most numbers below this are ids, but real lists have larger ones too.
 _NUMBER = re.compile(r"[0-9]{1,12}")
 _WELL = re.compile(r"[A-Za-z][0-9]*")
-# Shares of gene names: enough to orient a table, and enough to overrule what a format says.
-_SOME_EVIDENCE, _STRONG_EVIDENCE = 0.1, 0.4
 
 
-def gene_share(names: Sequence[str], recognised: Recognised) -> float:
-    """The share of the names that are genes.
+@dataclass(frozen=True)
+class GeneFinder:
+    """Tells genes from cells by the names that an atlas has ``recognised``.
 
-    Wells and letters (C3, F2, a) are also symbols, and do not count. Numbers are also Entrez ids:
-    they count half, and not at all where they merely number the axis. The share is hits / (n + 2),
-    so that a sample or two named like genes weigh less than a long list.
+    The user's ``known_names`` settle a weak case.
     """
-    sample = _spread(names)
-    if not sample or is_numbering(names):
-        return 0.0
-    weights = [0 if _WELL.fullmatch(n) else 0.5 if _NUMBER.fullmatch(n) else 1 for n in sample]
-    return float(np.dot(recognised(sample), weights)) / (len(sample) + 2)
 
+    recognised: Recognised
+    known_names: Collection[str] = ()
 
-def naming_share(column: Sequence[str], recognised: Recognised) -> float:
-    """As ``gene_share``, but repeats count once: the genome ``hg38`` is also an alias of a gene."""
-    distinct = list(dict.fromkeys(column))
-    return gene_share(distinct, recognised) * len(distinct) / max(len(column), 1)
+    def share(self, names: Sequence[str]) -> float:
+        """The share of the names that are genes.
+
+        Wells and letters (C3, F2, a) are also symbols, and do not count. Numbers are also Entrez
+        ids: they count half, and not at all where they merely number the axis. The share is
+        hits / (n + 2), so that a sample or two named like genes weigh less than a long list.
+        """
+        sample = _spread(names)
+        if not sample or is_numbering(names):
+            return 0.0
+        weights = [0 if _WELL.fullmatch(n) else 0.5 if _NUMBER.fullmatch(n) else 1 for n in sample]
+        return float(np.dot(self.recognised(sample), weights)) / (len(sample) + 2)
+
+    def naming_share(self, column: Sequence[str]) -> float:
+        """As ``share``, but repeats count once: the genome ``hg38`` is also an alias of a gene."""
+        distinct = list(dict.fromkeys(column))
+        return self.share(distinct) * len(distinct) / max(len(column), 1)
+
+    def axis(
+        self,
+        rows: Sequence[str],
+        columns: Sequence[str],
+        rows_heading: str = "",
+        least: float = SOME_EVIDENCE,
+    ) -> Axis | None:
+        """The axis with clearly more gene names, or None."""
+        shares = self.share(rows), self.share(columns)
+        if headings.GENE.fullmatch(rows_heading) and shares[0] >= least:
+            return "rows"  # Even if the samples are named after genes, as knockouts are.
+        return (
+            _leader(*shares, _STRONG_EVIDENCE)
+            or _leader(self._known_count(rows), self._known_count(columns), 1)
+            or _leader(*shares, least)
+        )
+
+    def saved_transposed(self, obs_names: Sequence[str], var_names: Sequence[str]) -> bool:
+        """Has an h5ad or a loom file its genes on the cells' axis?"""
+        if all(_NUMBER.fullmatch(n) and int(n) < _SMALL_ENTREZ_IDS for n in _spread(obs_names)):
+            return False
+        return self.axis(obs_names, var_names, least=_STRONG_EVIDENCE) == "rows"
+
+    def _known_count(self, names: Sequence[str]) -> int:
+        known = {str(name).casefold() for name in self.known_names}
+        if not known or is_numbering(names):
+            return 0
+        return len(known.intersection(str(name).casefold() for name in names))
 
 
 def is_numbering(names: Sequence[str]) -> bool:
     """Are these 1, 2, 3, ..., in any order and perhaps with gaps?"""
-    return all(_NUMBER.fullmatch(name) and int(name) <= 3 * len(names) for name in _spread(names))
-
-
-def gene_axis(
-    rows: Sequence[str],
-    columns: Sequence[str],
-    recognised: Recognised,
-    known_names: Collection[str] = (),
-    least: float = _SOME_EVIDENCE,
-    *,
-    rows_heading: str = "",
-) -> Axis | None:
-    """The axis with clearly more gene names, or None. ``known_names`` settle a weak case."""
-    shares = gene_share(rows, recognised), gene_share(columns, recognised)
-    if headings.GENE.fullmatch(rows_heading) and shares[0] >= least:
-        return "rows"  # Even if the samples are named after genes, as knockouts are.
-    known = {str(name).casefold() for name in known_names}
-    return (
-        _leader(*shares, _STRONG_EVIDENCE)
-        or _leader(_known_count(rows, known), _known_count(columns, known), 1)
-        or _leader(*shares, least)
-    )
-
-
-def saved_transposed(
-    obs_names: Sequence[str],
-    var_names: Sequence[str],
-    recognised: Recognised,
-    known_names: Collection[str] = (),
-) -> bool:
-    """Has an h5ad or loom its genes on the cells' axis? Overruling a format takes strong evidence.
-
-    Most small numbers are Entrez ids, but a real list of those also has large ones.
-    """
-    if all(_NUMBER.fullmatch(name) and int(name) < 50_000 for name in _spread(obs_names)):
-        return False
-    return gene_axis(obs_names, var_names, recognised, known_names, _STRONG_EVIDENCE) == "rows"
+    highest = _NUMBERING_SPAN * len(names)
+    return all(_NUMBER.fullmatch(name) and int(name) <= highest for name in _spread(names))
 
 
 def no_gene_axis(path: Path, rows: Sequence[str], columns: Sequence[str]) -> InputError:
@@ -93,15 +100,9 @@ def no_gene_axis(path: Path, rows: Sequence[str], columns: Sequence[str]) -> Inp
 
 
 def _leader(in_rows: float, in_columns: float, least: float) -> Axis | None:
-    if max(in_rows, in_columns) < max(least, 1.5 * min(in_rows, in_columns)):
+    if max(in_rows, in_columns) < max(least, _CLEAR_LEAD * min(in_rows, in_columns)):
         return None
     return "rows" if in_rows > in_columns else "columns"
-
-
-def _known_count(names: Sequence[str], known: set[str]) -> int:
-    if not known or is_numbering(names):
-        return 0
-    return len(known.intersection(str(name).casefold() for name in names))
 
 
 def _spread(names: Sequence[str]) -> list[str]:

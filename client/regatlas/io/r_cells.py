@@ -8,7 +8,6 @@ from anndata import AnnData
 from regatlas.errors import InputError, examples
 from regatlas.io.context import ReadContext, customary_assay
 from regatlas.io.matrix_table import MatrixTable
-from regatlas.io.orientation import gene_axis
 from regatlas.io.r_files import r_objects
 from regatlas.io.r_values import RValue, axis
 from regatlas.io.seurat import seurat_cells
@@ -43,13 +42,12 @@ def _holds_cells(value: RValue, context: ReadContext) -> bool:
     if _is_list(value):
         return any(_holds_cells(item, context) for _, item in value.elements())
     if value.is_matrix:
-        return gene_axis(*value.axis_names(), context.recognised, context.known_names) is not None
+        return context.finder.axis(*value.axis_names()) is not None
     if value.is_frame:
         frame = value.frame()
         names = (frame.index, *(column for _, column in frame.iloc[:, :1].items()))
         return frame.select_dtypes("number").shape[1] > 0 and any(
-            gene_axis(list(rows), frame.columns, context.recognised, context.known_names)
-            for rows in names
+            context.finder.axis(list(rows), frame.columns) for rows in names
         )
     return _is_container(value)
 
@@ -81,7 +79,7 @@ def _cells(value: RValue, path: Path, context: ReadContext) -> AnnData:
         return (seurat_cells if value["meta.data"] else experiment_cells)(value, path, context)
     if value.is_frame:
         table = open_frame(value.frame(), path)
-        return table_cells(MatrixTable(table, context.recognised, context.known_names), context)
+        return table_cells(MatrixTable(table, context.finder), context)
     if not value.is_matrix:
         raise InputError(
             f"{path.name} holds an R object of class {value.class_name}. Seurat 3 to 5, "
@@ -93,7 +91,7 @@ def _cells(value: RValue, path: Path, context: ReadContext) -> AnnData:
         raise InputError(f"The matrix in {path.name} has no gene names. In R, set its rownames.")
     n_rows, n_columns = value.shape()
     cells = AnnData(value.transposed(), axis(columns, n_columns), axis(rows, n_rows))
-    if gene_axis(rows, columns, context.recognised, context.known_names) == "columns":
+    if context.finder.axis(rows, columns) == "columns":
         context.assumed.append("genes are columns")
         return AnnData(cells.X.T.tocsr(), cells.var, cells.obs)
     return cells

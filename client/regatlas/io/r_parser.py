@@ -7,7 +7,7 @@ import io
 import struct
 import sys
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from rdata.parser import DEFAULT_ALTREP_MAP, CharFlags, RObjectType, parse_data
@@ -15,7 +15,8 @@ from rdata.parser._parser import BYTECODE_SPECIAL_SET
 from rdata.parser._xdr import ParserXDR
 
 from regatlas.errors import InputError
-from regatlas.io.files import check_memory, damaged, open_bytes
+from regatlas.io.files import damaged, open_bytes
+from regatlas.io.limits import check_memory
 
 _INTEGER = struct.Struct(">i")
 _STRING_HEAD = struct.Struct(">ii")
@@ -34,7 +35,7 @@ _RECURSION_LIMIT = 20_000
 
 def parse_r_file(path: Path) -> Any:
     """The file's tree of rdata's ``RObject``. Its strings may be plain ``str``, or None for NA."""
-    with io.BufferedReader(open_bytes(path), 1 << 20) as stream:
+    with open_bytes(path) as stream:
         start = stream.read(2)
         if start == b"RD":  # A workspace has a line of its own before the format's.
             start = stream.read(5)[3:]
@@ -66,7 +67,7 @@ def _as_character(state: Any) -> tuple[Any, list[Any]]:
 
 
 class _StreamParser(ParserXDR):  # type: ignore[misc]
-    def __init__(self, stream: IO[bytes], name: str) -> None:
+    def __init__(self, stream: io.BufferedReader, name: str) -> None:
         mended = {b"wrap_list": DEFAULT_ALTREP_MAP[b"wrap_real"], b"deferred_string": _as_character}
         super().__init__(
             memoryview(b""), expand_altrep=True, altrep_constructor_dict=DEFAULT_ALTREP_MAP | mended
@@ -94,7 +95,7 @@ class _StreamParser(ParserXDR):  # type: ignore[misc]
         self._n_bytes += length * np.dtype(dtype).itemsize
         check_memory(self._name, self._n_bytes)
         values = np.empty(length, dtype)
-        if self.file.readinto(values.view(np.uint8)) < values.nbytes:  # type: ignore[attr-defined]
+        if self.file.readinto(values.view(np.uint8).data) < values.nbytes:
             raise EOFError("it ends too soon")
         return values.byteswap(inplace=True) if np.little_endian else values
 

@@ -9,9 +9,10 @@ from anndata import AnnData
 from scipy import sparse
 
 from regatlas.errors import InputError, examples
+from regatlas.io.annotations import storable_annotations
 from regatlas.io.context import ReadContext
 from regatlas.io.file_names import accession
-from regatlas.io.metadata import SAMPLE, storable_annotations
+from regatlas.io.metadata import SAMPLE
 
 # With fewer genes in common than this share of a sample's own, it is of another species or assay.
 _LEAST_SHARED_GENES = 0.5

@@ -6,9 +6,8 @@ import numpy as np
 from anndata import AnnData
 
 from regatlas.errors import InputError
+from regatlas.io.annotations import embedding_key, storable_annotations
 from regatlas.io.context import ReadContext
-from regatlas.io.headings import embedding_key
-from regatlas.io.metadata import storable_annotations
 from regatlas.io.r_values import RValue, assay_matrix, axis
 
 

@@ -6,10 +6,10 @@ from scipy import sparse
 
 from regatlas.errors import InputError
 from regatlas.io import headings
+from regatlas.io.annotations import storable_headings, typed
 from regatlas.io.context import ReadContext
-from regatlas.io.files import check_memory
+from regatlas.io.limits import check_memory
 from regatlas.io.matrix_table import MatrixTable
-from regatlas.io.metadata import typed
 from regatlas.io.numbers import compact
 
 
@@ -23,7 +23,7 @@ def table_cells(table: MatrixTable, context: ReadContext) -> AnnData:
         check_memory(table.path.name, 2 * n_bytes)  # Joining the blocks copies them.
     matrix = sparse.vstack(blocks, format="csr")
     blocks.clear()
-    rows = headings.storable(pd.concat(annotations).set_axis(names))
+    rows = storable_headings(pd.concat(annotations).set_axis(names))
     rows = rows.loc[:, ~rows.columns.duplicated()]
     columns = pd.DataFrame(index=table.columns)
     if not table.genes_in_rows:

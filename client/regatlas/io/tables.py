@@ -1,21 +1,20 @@
 """Small tables: metadata, networks, sample sheets, marker tables and gene lists."""
 
-import unicodedata
 from pathlib import Path
 
 import pandas as pd
 
 from regatlas.errors import InputError, examples
 from regatlas.io.dialect import Table, fitted, open_text
+from regatlas.io.file_names import is_parquet
 from regatlas.io.files import FilePath, readable
-from regatlas.io.lines import is_parquet
 from regatlas.io.numbers import DecimalMark, parse_texts
 from regatlas.io.r_files import R_SUFFIXES, read_r_table
 from regatlas.io.typed_tables import open_frame, open_parquet, open_workbook
 from regatlas.notes import note
 from regatlas.numeric.arrays import FloatArray
 
-MAX_FIELDS = 200_000_000
+MAX_FIELDS = 200_000_000  # As text, they would take over 10 GB.
 
 
 def open_table(path: Path, *, header: bool = True) -> Table:
@@ -42,7 +41,7 @@ def read_table(path: FilePath, *, header: bool = True) -> pd.DataFrame:
         rows, width = [], len(table.header)
         for number, fields in table.rows():
             width = width if header else max(width, len(fields))
-            rows.append((number, fitted((number, _plain(fields)), width, path)))
+            rows.append((number, fitted((number, fields), width, path)))
             if len(rows) * width > MAX_FIELDS:
                 raise InputError(
                     f"{path.name} has over {MAX_FIELDS:,} fields. Is it the right file?"
@@ -64,13 +63,6 @@ def read_table(path: FilePath, *, header: bool = True) -> pd.DataFrame:
         raise InputError(f"{path.name} has several columns named {twice}. Rename or remove them.")
     frame.attrs["file"] = path.name
     return frame
-
-
-def _plain(fields: list[str]) -> list[str]:
-    """Labels that look alike are alike, though one has a no-break space or macOS's accents."""
-    if "".join(fields).isascii():
-        return fields
-    return [unicodedata.normalize("NFC", field).replace("\xa0", " ") for field in fields]
 
 
 def to_numbers(table: pd.DataFrame, column: str) -> FloatArray:

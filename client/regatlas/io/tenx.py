@@ -9,7 +9,8 @@ from anndata import AnnData
 from scipy import sparse
 
 from regatlas.errors import InputError, examples
-from regatlas.io.files import check_size, damaged
+from regatlas.io.files import damaged
+from regatlas.io.limits import check_size
 
 
 @dataclass(frozen=True)

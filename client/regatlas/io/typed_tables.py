@@ -12,12 +12,12 @@ from zipfile import ZipFile
 import pandas as pd
 
 from regatlas.errors import InputError
-from regatlas.io.dialect import HEAD_LINES, Row, Table, find_header
+from regatlas.io.dialect import FEWEST_HEAD_LINES, HEAD_LINES, Row, Table, find_header, plain_text
 from regatlas.io.files import damaged
+from regatlas.io.numbers import PIECE_VALUES
 from regatlas.notes import note
 
 MAX_WORKBOOK_BYTES = 2_000_000_000
-_PIECE_VALUES = 4_000_000
 _HEAD_VALUES = 200_000
 
 
@@ -36,19 +36,24 @@ def text_rows(piece: pd.DataFrame) -> Iterator[Row]:
     values = piece.to_numpy(object, copy=True)
     values[pd.isna(values)] = ""
     for line, row in zip(piece.index, values.tolist(), strict=True):
-        yield line, [str(value).strip() for value in row]
+        yield line, [plain_text(str(value)) for value in row]
 
 
 def _head(piece: pd.DataFrame) -> list[Row]:
-    n_rows = min(HEAD_LINES, max(12, _HEAD_VALUES // (piece.shape[1] + 1)))
+    n_rows = min(HEAD_LINES, max(FEWEST_HEAD_LINES, _HEAD_VALUES // (piece.shape[1] + 1)))
     return list(text_rows(piece.iloc[:n_rows]))
+
+
+def _rows_per_piece(header: list[str]) -> int:
+    """Never very few, since each piece has a fixed cost for each of its columns."""
+    return max(256, PIECE_VALUES // (len(header) + 1))
 
 
 def open_frame(frame: pd.DataFrame, path: Path) -> TypedTable:
     """A data frame of this file, with its row names as a first column that has no heading."""
-    header = ["", *map(str, frame.columns)]
+    header = ["", *(plain_text(str(name)) for name in frame.columns)]
     frame = pd.concat([frame.index.to_frame(), frame], axis=1).set_axis(range(1, len(frame) + 1))
-    step = max(256, _PIECE_VALUES // len(header))
+    step = _rows_per_piece(header)
     pieces = (frame.iloc[start : start + step] for start in range(0, len(frame), step))
     return TypedTable(path, header, [], _head(frame), pieces)
 
@@ -60,12 +65,12 @@ def open_parquet(path: Path) -> TypedTable:
     schema = read_schema(path)
     names, index = schema.names, (schema.pandas_metadata or {}).get("index_columns", [])
     order = sorted(range(len(names)), key=lambda column: names[column] not in index)
-    header = ["" if names[i].startswith("__index_level_") else names[i].strip() for i in order]
+    header = ["" if names[i].startswith("__index_level_") else plain_text(names[i]) for i in order]
 
     def read_pieces() -> Iterator[pd.DataFrame]:
         done = 0
         with ParquetFile(path) as file:
-            for batch in file.iter_batches(max(256, _PIECE_VALUES // (len(names) + 1))):
+            for batch in file.iter_batches(_rows_per_piece(header)):
                 piece = batch.select(order).to_pandas(
                     ignore_metadata=True, integer_object_nulls=True
                 )

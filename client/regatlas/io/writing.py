@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -16,16 +16,14 @@ import pyarrow.compute as pc
 
 from regatlas.errors import InputError
 from regatlas.io.scratch import scratch_name
-
-if TYPE_CHECKING:
-    from anndata import AnnData
+from regatlas.numeric.parallel import thread_map
 
 _DELIMITERS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 TABLE_FORMATS = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz", ".parquet")
 # What a spreadsheet would run as a formula. A plain signed number is not one.
 FORMULA = r"^[=@\t\r]|^[+-].*[^\d.eE+-]|^[+-].*[\d.][+-]"
-_FIELDS_AT_ONCE = 1 << 21
-_WIDE_COLUMNS = 100
+_FIELDS_AT_ONCE = 1 << 21  # About 40 MB of text for each thread.
+_ROUNDED_AT_ONCE = 1 << 19  # These have no cost for each column, and smaller pieces stay in cache.
 
 
 def output_format(path: Path, formats: Iterable[str] = TABLE_FORMATS) -> str:
@@ -81,46 +79,6 @@ def whole_file(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
-def write_cells(cells: "AnnData", path: Path) -> None:
-    """As h5ad, also when pandas 3 has made the names its own string type."""
-    from anndata import settings
-
-    wide = {key: table for key, table in cells.obsm.items() if _is_wide(table)}
-    with whole_file(path) as partial, settings.override(allow_write_nullable_strings=True):
-        try:
-            cells.obsm.update({key: table.iloc[:, :1] for key, table in wide.items()})
-            cells.write_h5ad(partial)
-        finally:
-            cells.obsm.update(wide)
-        for key, table in wide.items():
-            _add_columns(partial, f"obsm/{key}", table)
-
-
-def _is_wide(table: object) -> bool:
-    """A table of many columns of numbers, with names that h5ad takes as they are."""
-    return (
-        isinstance(table, pd.DataFrame)
-        and table.shape[1] >= _WIDE_COLUMNS
-        and table.columns.is_unique
-        and all(dtype == np.float64 for dtype in table.dtypes)
-        and all(isinstance(name, str) and re.fullmatch(r"[^\W_][^/]*", name) for name in table)
-        and table.index.name not in table.columns
-    )
-
-
-def _add_columns(path: Path, key: str, table: pd.DataFrame) -> None:
-    """As copies of the first, which anndata wrote. It takes a millisecond for each, or longer."""
-    import h5py
-
-    first, *others = table.columns
-    with h5py.File(path, "r+") as file:
-        group = file[key]
-        for name, values in zip(others, table.to_numpy().T[1:], strict=True):
-            group.copy(first, name)
-            group[name].write_direct(np.ascontiguousarray(values))
-        group.attrs["column-order"] = [first, *others]
-
-
 def write_table(table: pd.DataFrame, path: Path | None = None) -> None:
     """Write a table's columns to a file or, without one, as CSV to standard output."""
     if path is not None and output_format(path) == ".parquet":
@@ -135,17 +93,20 @@ def write_rounded(numbers: pd.DataFrame, index_name: str, path: Path, decimals: 
     """A wide table of numbers as CSV, after its index. Few differ, so each is printed only once."""
     header = _fields(pd.Index([index_name, *numbers.columns]), ",")
     names, values = _fields(numbers.index, ","), numbers.to_numpy()
-    step = max(1, _FIELDS_AT_ONCE // len(header))
-    with whole_file(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        print(*header.to_pylist(), sep=",", file=file)
-        for start in range(0, len(values), step):
-            piece = values[start : start + step].round(decimals) + 0.0  # No zero is negative.
-            coded = pa.array(piece.ravel(), from_pandas=True).dictionary_encode()
-            fields = coded.dictionary.cast(pa.string()).take(coded.indices).fill_null("")
-            rows = pa.ListArray.from_arrays(np.arange(len(piece) + 1) * piece.shape[1], fields)
-            own_names = names[start : start + step]
-            lines = pc.binary_join_element_wise(own_names, pc.binary_join(rows, ","), ",")
-            print(*lines.to_pylist(), sep="\n", file=file)
+    step = max(1, _ROUNDED_AT_ONCE // len(header))
+
+    def as_text(start: int) -> bytes:
+        piece = values[start : start + step].round(decimals) + 0.0  # No zero is negative.
+        coded = pa.array(piece.ravel(), from_pandas=True).dictionary_encode()
+        fields = coded.dictionary.cast(pa.string()).take(coded.indices).fill_null("")
+        rows = pa.ListArray.from_arrays(np.arange(len(piece) + 1) * piece.shape[1], fields)
+        own_names = names[start : start + step]
+        lines = pc.binary_join_element_wise(own_names, pc.binary_join(rows, ","), ",")
+        return _as_bytes(lines.to_pylist())
+
+    with whole_file(path) as partial, partial.open("wb") as file:
+        file.write(_as_bytes([",".join(header.to_pylist())]))
+        file.writelines(thread_map(as_text, range(0, len(values), step)))
 
 
 def write_pieces(pieces: Iterable[pd.DataFrame], path: Path | None) -> None:
@@ -182,19 +143,20 @@ def _write_parquet(pieces: Iterable[pd.DataFrame], path: Path) -> None:
 def _write_text(
     pieces: Iterable[pd.DataFrame], file: IO[bytes] | gzip.GzipFile, delimiter: str
 ) -> None:
-    from regatlas.numeric.parallel import thread_map
-
     def as_text(numbered: tuple[int, pd.DataFrame]) -> bytes:
         number, piece = numbered
         fields = [_fields(column, delimiter) for _, column in piece.items()]
         lines = pc.binary_join_element_wise(*fields, delimiter).to_pylist()
         if number == 0:
             lines.insert(0, delimiter.join(_fields(piece.columns, delimiter).to_pylist()))
-        return "\n".join([*lines, ""]).encode()
+        return _as_bytes(lines)
 
-    for text in thread_map(as_text, enumerate(pieces)):
-        file.write(text)
+    file.writelines(thread_map(as_text, enumerate(pieces)))
     file.flush()
+
+
+def _as_bytes(lines: list[str]) -> bytes:
+    return "\n".join([*lines, ""]).encode()
 
 
 def _fields(column: pd.Series | pd.Index, delimiter: str) -> pa.Array:

@@ -20,7 +20,7 @@ from regatlas.io.file_names import is_not_rna
 from regatlas.io.files import FilePath, readable
 from regatlas.io.folders import sample_files
 from regatlas.io.formats import file_format
-from regatlas.io.orientation import saved_transposed
+from regatlas.io.orientation import GeneFinder
 from regatlas.matrix.combined import SomeRows, StackedMatrix
 from regatlas.matrix.layers import Layers, standing_in, standing_in_for
 from regatlas.matrix.matrices import Matrix
@@ -48,8 +48,8 @@ def streamed_layers(
     with stored_layers(path) as available:
         if available is not None and available.layers:
             some_cells = available.cells[:: max(1, len(available.cells) // _NAMES_LOOKED_AT)]
-            genes, recognised = available.genes.index, atlas.gene_index.recognised
-            if not saved_transposed(some_cells, genes, recognised, known_names):
+            finder = GeneFinder(atlas.gene_index.recognised, known_names)
+            if not finder.saved_transposed(some_cells, available.genes.index):
                 yield available
                 return
     yield None
@@ -68,7 +68,7 @@ def cells_in_files(
     Within the context, every step reads the files' matrices in its place. A copy or a subset of it
     has none. Files that together have no ``more_than`` so many cells also give None.
     """
-    context = ReadContext(atlas.gene_index.recognised, known_names)
+    context = ReadContext(GeneFinder(atlas.gene_index.recognised, known_names))
     with ExitStack() as stack:
         files = _open_samples(paths, atlas, context, stack)
         if files is None or sum(len(file.available.cells) for file in files.values()) <= more_than:
@@ -108,7 +108,9 @@ def _open_samples(
         if any(map(is_not_rna, found)):
             return None
         for label, file in zip(sample_labels(name, path, found), found.values(), strict=True):
-            available = stack.enter_context(streamed_layers(file, atlas, context.known_names))
+            available = stack.enter_context(
+                streamed_layers(file, atlas, context.finder.known_names)
+            )
             if available is None or label in files:
                 return None
             context.formats.add(file_format(file))

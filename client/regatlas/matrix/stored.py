@@ -12,9 +12,10 @@ import pandas as pd
 from scipy import sparse
 
 from regatlas.errors import InputError
-from regatlas.io.anndata_stores import open_zarr, read_annotations
-from regatlas.io.files import check_chunks, check_size, readable
+from regatlas.io.anndata_stores import check_chunks, open_zarr, read_annotations
+from regatlas.io.files import readable
 from regatlas.io.formats import file_format
+from regatlas.io.limits import check_size
 from regatlas.io.tenx import tenx_matrices
 from regatlas.matrix.layers import Layers, recorded_log_base
 from regatlas.matrix.matrices import DaskMatrix, DenseMatrix, Matrix, RowMatrix, in_memory

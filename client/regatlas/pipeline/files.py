@@ -7,7 +7,8 @@ from anndata import AnnData
 
 from regatlas.atlas import Atlas
 from regatlas.errors import InputError
-from regatlas.io.writing import write_cells, write_pieces, write_rounded, write_table
+from regatlas.io.cell_writing import write_cells
+from regatlas.io.writing import write_pieces, write_rounded, write_table
 from regatlas.matrix.matrices import row_ranges
 from regatlas.pipeline.folder import REPORT
 from regatlas.pipeline.large import is_large

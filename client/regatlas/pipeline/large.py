@@ -13,7 +13,8 @@ from scipy import sparse
 from regatlas.activity.activities import activity_of
 from regatlas.atlas import Atlas
 from regatlas.io import read
-from regatlas.io.files import FilePath, check_memory
+from regatlas.io.files import FilePath
+from regatlas.io.limits import check_memory
 from regatlas.matrix.in_file import cells_in_files, only_these_cells
 from regatlas.matrix.layers import standing_in_for
 from regatlas.matrix.workers import UnreadableByWorkersError

@@ -12,6 +12,7 @@ from hypothesis.extra.numpy import arrays
 import regatlas as ra
 from regatlas.io import dialect, headings, lines, matrix_table
 from regatlas.io.matrix_table import read_matrix
+from regatlas.io.orientation import GeneFinder
 
 GENES, CELLS = ["ACTB", "SFTPC", "GAPDH", "TP53"], ["c1", "c2", "c3"]
 VALUES = [[1.5, 0, 1234.25], [0, 2, 3], [10, 0, 0.125], [4, 1, 0]]
@@ -37,7 +38,7 @@ def assert_clean(cells):
 
 
 def pieces_of(path):
-    table = read_matrix(path, recognised=ra.open_atlas().gene_index.recognised)
+    table = read_matrix(path, GeneFinder(ra.open_atlas().gene_index.recognised))
     return table, table.pieces()
 
 
@@ -46,6 +47,8 @@ DIALECTS = {
     "tabs": lambda f: csv(f, sep="\t"),
     "decimal commas": lambda f: csv(f, sep=";", decimal=","),
     "quoted decimal commas": lambda f: csv(f, decimal=","),
+    "thousands": lambda f: csv(f, float_format="{:,}".format),
+    "thousands with points": lambda f: csv(f, sep=";", decimal=",").replace("1234", "1.234"),
     "R header": lambda f: csv(f, sep="\t", index_label=False),
     "R write.table": lambda f: csv(f, sep=" ", index_label=False, quoting=2),
     "R write.csv": lambda f: csv(f, index_label="", quoting=2),
@@ -187,7 +190,9 @@ def test_missing_values_stay_nan(saved, missing):
     [
         (CLEAN.replace("0.125", "high"), r"'high' \(line 4 .*'GAPDH'.*'c3'\) is not a number"),
         ("gene,a,b\nACTB,-,1\nTP53,-,1\nGAPDH,3,1", "'-' .*not a number"),
-        (CLEAN.replace("1234.25", '"1,234.25"'), "both commas"),
+        (CLEAN.replace("1234.25", '"1234,25"'), "both commas"),
+        ('gene,a,b\nACTB,"1,234.5",1\nTP53,"2,5",1', "both commas.*'2,5'"),
+        ('gene,a,b\nACTB,"1,234.5",1\nTP53,"0,250",1', "both commas.*'0,250'"),
         ('gene,a\nACTB,"1,234"\nTP53,7', "'1,234'.*thousands"),
         ("gene;a\nACTB;1.234\nTP53;7", "'1.234'.*thousands"),
         (CLEAN[:-6], "Line 5 .* 3 fields.*truncated"),
@@ -247,6 +252,10 @@ def test_rows_come_in_pieces_that_share_one_decimal_mark(saved, monkeypatch):
     assert ra.read(saved("gene;a\nACTB;1,234\nTP53;0,5")).X.toarray().tolist() == [[1.234, 0.5]]
     with pytest.raises(ra.InputError, match="both commas"):
         ra.read(saved("gene;a\nACTB;1.234\nTP53;0,5"))
+    grouped = ra.read(saved("gene;a\nACTB;1.234,5\nTP53;2.000\nCD4;1.000.000"))
+    assert grouped.X.toarray().tolist() == [[1234.5, 2000, 1e6]]
+    with pytest.raises(ra.InputError, match="both commas"):  # 2.000 was already taken for 2.
+        ra.read(saved("gene;a\nTP53;2.000\nACTB;1.234,5"))
 
 
 @given(

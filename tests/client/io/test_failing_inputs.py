@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import regatlas as ra
-from regatlas.io.gmt import read_markers
+from regatlas.io.markers import read_markers
 from regatlas.io.network_import import user_network
 
 FAILING = Path(__file__).parents[2] / "data/failing"

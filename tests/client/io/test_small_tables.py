@@ -5,7 +5,8 @@ import pytest
 import rdata
 
 import regatlas as ra
-from regatlas.io.gmt import read_gmt, read_markers
+from regatlas.io.gmt import read_gmt
+from regatlas.io.markers import read_markers
 from regatlas.io.metadata import join_metadata
 from regatlas.io.r_files import read_r_table
 from regatlas.io.tables import read_table, to_numbers
@@ -125,6 +126,14 @@ def test_read_takes_metadata(saved):
         saved("gene,a,b\nACTB,1,2\nTP53,3,4"), metadata=saved("id,x\nb,B\na,A", "m.csv")
     )
     assert list(cells.obs["x"]) == ["A", "B"]
+
+
+@pytest.mark.parametrize("text", ["gene,{},b\nACTB,1,2\nTP53,3,4", "cell,ACTB,TP53\n{},1,2\nb,3,4"])
+def test_cells_meet_their_metadata_whichever_way_an_accent_is_stored(saved, text):
+    name = "Zoe\u0308\xa01"
+    cells = ra.read(saved(text.format(name)), metadata=saved(f"id,x\nb,B\n{name},A", "m.csv"))
+    assert cells.obs["x"].to_dict() == {"Zoë 1": "A", "b": "B"}
+    assert list(join_metadata(cells.obs, pd.DataFrame({"y": [2, 1]}, ["b", name]))["y"]) == [1, 2]
 
 
 def test_gmt(saved):

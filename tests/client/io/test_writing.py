@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import regatlas as ra
-from regatlas.io.writing import whole_file, write_cells, write_rounded, write_table
+from regatlas.io.cell_writing import write_cells
+from regatlas.io.writing import whole_file, write_rounded, write_table
 
 
 def test_labels_stay_text_and_numbers_stay_exact(tmp_path):
@@ -52,7 +53,7 @@ def test_the_next_run_clears_what_a_killed_one_left_but_not_a_living_one_s(tmp_p
 
 
 def test_rounded_numbers_are_written_as_the_table_of_them_would_be(tmp_path, monkeypatch):
-    monkeypatch.setattr("regatlas.io.writing._FIELDS_AT_ONCE", 8)
+    monkeypatch.setattr("regatlas.io.writing._ROUNDED_AT_ONCE", 8)
     values = np.random.default_rng(0).normal(0, 30, (5, 3))
     values[1], values[2, 1] = np.nan, -1e-9
     numbers = pd.DataFrame(values, ["a,b", "=1+1", "é", 'c"', "e"], ["x", "y,z", "cell"])

@@ -119,7 +119,7 @@ def test_cells_that_cannot_fit_are_refused_before_any_step(name, tmp_path, monke
     cells = simulated_study()
     cells.write_h5ad(tmp_path / "cells.h5ad")
     cells.to_df().to_csv(tmp_path / "cells.csv")
-    monkeypatch.setattr("regatlas.io.files.machine_memory", lambda: 12 * cells.X.nnz)
+    monkeypatch.setattr("regatlas.io.limits.machine_memory", lambda: 12 * cells.X.nnz)
     status, _, said = cli("run", tmp_path / name, "-o", tmp_path / "out")
     assert status == 1
     assert "GB of memory" in said

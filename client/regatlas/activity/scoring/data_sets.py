@@ -15,7 +15,7 @@ from regatlas.activity.scoring.options import ScoreOptions
 from regatlas.atlas import Atlas
 from regatlas.errors import InputError, examples
 from regatlas.io import headings
-from regatlas.io.orientation import saved_transposed
+from regatlas.io.orientation import GeneFinder
 from regatlas.matrix import Expression, interpret
 from regatlas.matrix.layers import Layers
 from regatlas.matrix.matrices import in_memory
@@ -83,13 +83,15 @@ def _from_frame(frame: pd.DataFrame, atlas: Atlas, known_names: Collection[str])
             "(set_index), and drop other annotations."
         )
     frame = frame.set_axis(frame.index.astype(str)).set_axis(frame.columns.astype(str), axis=1)
-    recognised = atlas.gene_index.recognised
-    genes_in_rows = saved_transposed(frame.index, frame.columns, recognised, known_names)
+    finder = GeneFinder(atlas.gene_index.recognised, known_names)
+    genes_in_rows = finder.saved_transposed(frame.index, frame.columns)
     pattern = headings.GENE_ANNOTATION if genes_in_rows else headings.CELL_ANNOTATION
     suspects = [
         name for name in frame.columns if pattern.fullmatch(name) and name not in known_names
     ]
-    if annotations := [name for name in suspects if genes_in_rows or not recognised([name])[0]]:
+    if annotations := [
+        name for name in suspects if genes_in_rows or not finder.recognised([name])[0]
+    ]:
         note(f"The columns {examples(annotations)} were taken for annotations and left out.")
         frame = frame.drop(columns=annotations)
     if not all(isinstance(dtype, np.dtype) for dtype in frame.dtypes):

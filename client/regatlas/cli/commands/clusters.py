@@ -135,7 +135,7 @@ def annotate(
     threads: options.Threads = None,
 ) -> None:
     """Name each cluster's cell type, with the evidence and the runner-up."""
-    from regatlas.io.gmt import read_markers
+    from regatlas.io.markers import read_markers
     from regatlas.io.writing import write_table
 
     if gene_sets and not enrichment:

@@ -134,7 +134,7 @@ def signatures(
     threads: options.Threads = None,
 ) -> None:
     """Rank the genes that define each cluster."""
-    from regatlas.io.gmt import read_markers
+    from regatlas.io.markers import read_markers
     from regatlas.io.writing import write_table
 
     if markers and marker_free:
