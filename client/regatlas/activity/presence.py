@@ -55,31 +55,43 @@ def presence_in(
 ) -> pd.DataFrame:
     """Groups x TFs of ``present``, ``absent`` or ``unknown``.
 
-    ``codes`` gives each cell's group as 0, 1, ..., or -1 for none. ``tfs`` are the sources of a
-    network, of either species. One that is not among the atlas's TFs, such as a complex or a
-    pathway, is never absent.
+    ``codes`` gives each cell's group as 0, 1, ..., or -1 for none.
     """
-    atlas, names = open_atlas(db), pd.Index(list(tfs), dtype=object)
-    index, genes = atlas.gene_index, expression.genes
-    named = _gene_ids(names, index, genes.species)
-    own_ids = index.in_species(named, genes.species)
-    position = genes.positions(own_ids)
-    measured = position >= 0
+    names = pd.Index(list(tfs), dtype=object)
+    verdicts = TfMrna(expression, names, open_atlas(db)).verdicts(codes, soup=codes)
+    return pd.DataFrame(verdicts, columns=names)
 
-    sums = expression.linear_matrix.moments(codes, 0.0)
-    shares, depth = PooledReads.of(sums)
-    overall = np.average(shares, axis=0, weights=sums.size[:, 0])
-    expressed = _expressed_levels(atlas).reindex(named).to_numpy()
-    present, absent = present_and_absent(
-        shares[:, position],
-        depth,
-        overall[position],
-        np.nan_to_num(expressed, nan=EXPRESSED_LEVEL),
-    )
-    is_lacking = (own_ids == NO_GENE) | (genes.n_known >= GENOME_WIDE)  # From the species or file.
-    absent = np.where(measured, absent, is_lacking & (not genes.foreign)) & ~np.isnan(expressed)
-    verdicts = np.select([present & measured, absent], [PRESENT, ABSENT], UNKNOWN)
-    return pd.DataFrame(verdicts.astype(object), columns=names)
+
+class TfMrna:
+    """The mRNA of a network's sources, which may be of either species.
+
+    One that is not among the atlas's TFs, such as a complex or a pathway, is never absent.
+    """
+
+    def __init__(self, expression: Expression, tfs: pd.Index, atlas: Atlas) -> None:
+        index, genes = atlas.gene_index, expression.genes
+        named = _gene_ids(tfs, index, genes.species)
+        own_ids = index.in_species(named, genes.species)
+        self._values, self._column = expression.linear_matrix, genes.positions(own_ids)
+        self._expressed = _expressed_levels(atlas).reindex(named).to_numpy()
+        # A TF that is not in the data is absent if the species or a whole genome's file lacks it.
+        self._is_lacking = (own_ids == NO_GENE) | (genes.n_known >= GENOME_WIDE)
+        self._is_lacking &= not genes.foreign
+
+    def verdicts(self, codes: IntArray, soup: IntArray) -> np.ndarray:
+        """Groups x TFs. The cells that have a code in ``soup`` make the ambient RNA."""
+        sums, shedding = self._values.moments(codes, 0.0), self._values.moments(soup, 0.0)
+        shares, depth = PooledReads.of(sums)
+        column, measured = self._column, self._column >= 0
+        present, absent = present_and_absent(
+            shares[:, column],
+            sums.detected[:, column],
+            depth,
+            shedding.total[:, column].sum(axis=0) / max(shedding.total.sum(), 1e-300),
+            np.nan_to_num(self._expressed, nan=EXPRESSED_LEVEL),
+        )
+        absent = np.where(measured, absent, self._is_lacking) & ~np.isnan(self._expressed)
+        return np.select([present & measured, absent], [PRESENT, ABSENT], UNKNOWN).astype(object)
 
 
 def _gene_ids(names: pd.Index, index: GeneIndex, likelier: Species) -> IntArray:

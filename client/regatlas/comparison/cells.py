@@ -26,7 +26,7 @@ from regatlas.numeric.parallel import thread_map
 
 @dataclass(frozen=True)
 class DrawnCells:
-    """Some cells' values, and their activities on their own gene moments."""
+    """Some cells' values, and their activities when they are scored by themselves."""
 
     scoring: LastScoring
     expression: Expression
@@ -69,7 +69,7 @@ class DrawnCells:
         )
 
     def log_sums(self, weights: sparse.csr_matrix) -> FloatArray:
-        """``weights @`` the log values of the universe's genes."""
+        """``weights @`` the log values of the genes that are scored."""
         first = self.expression.genes.first
         plan = plan_rows(self.scale, first, len(first))
         sums = self.sums(weights, lambda block: by_plan(block, plan))

@@ -1,7 +1,6 @@
 """Which TFs are more or less active in one group of cells than in another."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
@@ -12,15 +11,15 @@ from regatlas.activity.scoring.options import MIN_COVERAGE, ScoreOptions
 from regatlas.arguments import as_list
 from regatlas.arguments.documentation import documented
 from regatlas.atlas.opening import Database
-from regatlas.comparison.question import Depth, Question, describe
+from regatlas.comparison.layout import describe
+from regatlas.comparison.question import Depth, Question
 from regatlas.comparison.study import Comparison, Study
 from regatlas.comparison.tables import CALLS, gene_effect_table, mix_table, tf_tables
 from regatlas.errors import InputError, counted
 from regatlas.genes import Species
 from regatlas.io.network_import import NetworkInput
 from regatlas.matrix.methods.scale import ScaleOption
-from regatlas.notes import note, warn
-from regatlas.results.activity import SCORE
+from regatlas.notes import note
 from regatlas.results.comparison import COMPARE, COMPARE_PATIENTS
 from regatlas.results.inheritance import inherited
 from regatlas.stats.fdr import Correction
@@ -136,7 +135,8 @@ def compare(
     )
     scoring = tissue, network, layer, scale, species, min_coverage, db, collection, threads
     ensure_scored(cells, ScoreOptions(*scoring))
-    study = _prepared(cells, question, threads)
+    study = Study(cells, question, threads)
+    study.remarks.say()
     table, of_programmes = tf_tables(study, study.comparisons)
     tables = {"table": table, "programmes": of_programmes}
     by_type = study.by_type() if len(study.like.names) > 1 and not question.within else []
@@ -147,7 +147,7 @@ def compare(
         tables["mix"] = mix
     for number, each in enumerate(study.comparisons[:_MOST_NOTES]):
         note(_outcome(each, table.iloc[number * len(study.tfs) :][: len(study.tfs)]))
-    COMPARE.write(cells, study_parameters(cells, study), tables)
+    COMPARE.write(cells, study.parameters(cells), tables)
     return table
 
 
@@ -214,7 +214,8 @@ def compare_patients(
     question = Question(by, within=[*as_list(within), sample], patient=sample, **options)
     scoring = tissue, network, layer, scale, species, min_coverage, db, collection, threads
     ensure_scored(cells, ScoreOptions(*scoring))
-    study = _prepared(cells, question, threads)
+    study = Study(cells, question, threads)
+    study.remarks.say()
     table = tf_tables(study, study.comparisons)[0]
     table = table.rename(columns={list(study.comparisons[0].names)[-1]: "sample"})
     contrast = list(study.comparisons[0].names)[:-1]
@@ -226,7 +227,7 @@ def compare_patients(
     )
     note(f"{table['sample'].nunique():,} patients were tested.")
     tables = {"table": table, "frequency": frequency}
-    COMPARE_PATIENTS.write(cells, study_parameters(cells, study), tables)
+    COMPARE_PATIENTS.write(cells, study.parameters(cells), tables)
     return table
 
 
@@ -247,26 +248,6 @@ def _recorded(cells: AnnData, table: str, why_not: str) -> pd.DataFrame:
     if table not in tables:
         raise InputError(f"The last ra.compare gave no such table. {why_not}")
     return tables[table].copy()
-
-
-def _prepared(cells: AnnData, question: Question, threads: int | None) -> Study:
-    study = Study(cells, question, threads)
-    for line in study.remarks.lines:
-        if line in study.remarks.caveats:
-            warn(line)
-        else:
-            note(line)
-    return study
-
-
-def study_parameters(cells: AnnData, study: Study) -> dict[str, Any]:
-    return {
-        "question": asdict(study.question),
-        "depth_control": study.depth,
-        "like_cells": study.like.description,
-        "notes": "\n".join(study.remarks.lines),
-        "score": SCORE.parameters(cells),
-    }
 
 
 def _outcome(each: Comparison, table: pd.DataFrame) -> str:

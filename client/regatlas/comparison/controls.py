@@ -8,19 +8,21 @@ from scipy import sparse
 
 from regatlas.comparison.cells import DrawnCells
 from regatlas.comparison.counts import as_given
+from regatlas.comparison.layout import CellLayout
 from regatlas.comparison.methods.ambient import DEEPEST_DROPLET, soup_to_add
 from regatlas.comparison.methods.depth import common_depths
 from regatlas.comparison.methods.dropout import FEWEST_GENES
 from regatlas.comparison.methods.unmeasured import unmeasured
 from regatlas.comparison.question import Question
 from regatlas.errors import InputError, counted, examples
+from regatlas.notes import note, warn
 from regatlas.numeric.arrays import FloatArray, IntArray
-from regatlas.stats.labels import crossed
+from regatlas.stats.labels import crossed, members_of
 
 DEPTH_NOTES = {
     "none": "Depth is not controlled: a difference in it alone can give calls.",
     "alike": "The groups have like totals and detected genes, so nothing was adjusted for depth.",
-    "project": "The effect of depth was projected out of the z-scores. Counts allow exact control.",
+    "project": "The effect of depth was estimated and taken out. Counts would allow exact control.",
     "covariate": "Detected genes are a covariate. Among mixed cell types, calls can be false.",
 }
 FEW_READS_KEPT = 0.2  # Below this share, the loss of power is worth a warning.
@@ -37,13 +39,14 @@ def lacking_genes(names: pd.Index) -> str:
 class Remarks:
     """What a comparison has to say of itself."""
 
-    lines: list[str] = field(default_factory=list)
-    caveats: set[str] = field(default_factory=set)  # those of the lines that bear on the result
+    is_caveat: dict[str, bool] = field(default_factory=dict)  # by line: does it bear on the result?
 
-    def add(self, text: str, *, is_caveat: bool = False) -> None:
-        self.lines.append(text)
-        if is_caveat:
-            self.caveats.add(text)
+    def add(self, line: str, *, is_caveat: bool = False) -> None:
+        self.is_caveat[line] = is_caveat
+
+    def say(self) -> None:
+        for line, is_caveat in self.is_caveat.items():
+            (warn if is_caveat else note)(line)
 
 
 @dataclass(frozen=True)
@@ -51,17 +54,15 @@ class Controls:
     """Arrays have an entry for each compared cell."""
 
     question: Question
+    layout: CellLayout
     places: IntArray  # among the drawn cells
-    condition: IntArray
-    unit: IntArray
-    stratum: IntArray
     types: IntArray
     rng: np.random.Generator
     remarks: Remarks
 
     def with_common_genes(self, cells: DrawnCells) -> DrawnCells:
         """Without the genes that some condition never measured."""
-        lacking = unmeasured(cells.detections(self._groups(self.condition, cells)))
+        lacking = unmeasured(cells.detections(self._groups(self.layout.condition, cells)))
         if not lacking.any():
             return cells
         self.remarks.add(lacking_genes(cells.expression.names[lacking]), is_caveat=True)
@@ -72,12 +73,11 @@ class Controls:
         counts = self._with_equal_soup(counts)
         depth = counts.totals()
         common, least = depth.copy(), self.question.min_cells
-        alike = crossed(self.stratum, self.types)
-        for members in pd.Series(alike).groupby(alike).indices.values():
-            rows, unit = self.places[members], self.unit[members]
+        for members in members_of(crossed(self.layout.stratum, self.types)).values():
+            rows, unit = self.places[members], self.layout.unit[members]
             # Units too small to show their depths do so together, condition by condition.
             is_small = np.bincount(unit)[unit] < least
-            unit = crossed(is_small * 1, np.where(is_small, self.condition[members], unit))
+            unit = crossed(is_small * 1, np.where(is_small, self.layout.condition[members], unit))
             common[rows] = common_depths(depth[rows], unit, least, self.rng)
         kept = common[self.places].sum() / depth[self.places].sum()
         source = ", recovered from the normalised values" if were_recovered else ""
@@ -108,10 +108,10 @@ class Controls:
         return used
 
     def _with_equal_soup(self, counts: DrawnCells) -> DrawnCells:
-        shape, depth = (self.condition.max() + 1, self.types.max() + 1), counts.totals()
+        shape, depth = (self.layout.condition.max() + 1, self.types.max() + 1), counts.totals()
         if shape[1] < 2 or np.median(depth) > DEEPEST_DROPLET:
             return counts
-        groups = self._groups(self.condition * shape[1] + self.types, counts)
+        groups = self._groups(self.layout.condition * shape[1] + self.types, counts)
         groups.resize(shape[0] * shape[1], groups.shape[1])
         reads = counts.sums(groups, as_given).reshape(*shape, -1)
         shares = soup_to_add(reads)
@@ -122,7 +122,7 @@ class Controls:
             "the reads. As much was added to the cleaner side."
         )
         expected: FloatArray = np.zeros(len(depth))
-        expected[self.places] = shares[self.condition] * depth[self.places]
+        expected[self.places] = shares[self.layout.condition] * depth[self.places]
         soup = reads.sum(axis=(0, 1)) / reads.sum()
         return counts.with_reads(self.rng.poisson(expected), soup, self.question.seed)
 

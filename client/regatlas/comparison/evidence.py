@@ -7,7 +7,6 @@ from scipy import sparse
 
 from regatlas.activity.methods.scores import spread
 from regatlas.arguments.documentation import documented
-from regatlas.comparison.compare import study_parameters
 from regatlas.comparison.methods.design import Design, sample_design
 from regatlas.comparison.methods.skew import binomial_tail, effective_number
 from regatlas.comparison.methods.targets import expression_bins, redrawn, relabelled
@@ -15,12 +14,12 @@ from regatlas.comparison.study import Comparison, Study, last_study
 from regatlas.errors import InputError, unknown
 from regatlas.matrix.methods.sampling import ranks_within
 from regatlas.notes import progress
-from regatlas.numeric.arrays import FloatArray
+from regatlas.numeric.arrays import IntArray
 from regatlas.numeric.parallel import thread_map
 from regatlas.results.comparison import EXPLAIN, MONTE_CARLO, SKEW_TEST
 from regatlas.stats.labels import crossed, group_means
 
-MOST_NETWORKS = 100_000
+MOST_NETWORKS = 100_000  # They give a p of 0.00001; more would only take hours.
 POOLS = 500  # Random networks are tested on at most about this many means of independent cells.
 _CELLS_FOR_CORRELATION = 5000  # They give a correlation to within about 0.015.
 
@@ -55,7 +54,7 @@ def skew_test(cells: AnnData, *, threads: int | None = None) -> pd.DataFrame:
             }
         )
     table = pd.DataFrame(rows)
-    SKEW_TEST.write(cells, study_parameters(cells, study), {"table": table})
+    SKEW_TEST.write(cells, study.parameters(cells), {"table": table})
     return table
 
 
@@ -77,27 +76,9 @@ def monte_carlo(
     if not 1 <= n_networks <= MOST_NETWORKS:
         raise InputError(f"The number of networks must be from 1 to {MOST_NETWORKS:,}.")
     study = last_study(cells, threads)
-    profiles, weights = study.profiles, study.scoring.alignment.weights
-    bins, lengths = expression_bins(profiles.mean), spread(weights)
     rows, nulls = [], []
     for each in study.comparisons:
-        design = _pooled(study, each)
-        sums = profiles.sums(design.summary @ _selection(study, each)).T.astype(np.float32, "C")
-
-        def null_calls(
-            number: int, each: Comparison = each, design: Design = design, sums: FloatArray = sums
-        ) -> list[int]:
-            rng = np.random.default_rng([study.question.seed, number])
-            random = (
-                redrawn(weights, rng) if study.question.paper else relabelled(weights, bins, rng)
-            )
-            # A random regulon's r is so small that its t is r sqrt(G - 2).
-            activity = (random @ sums).T / lengths * np.sqrt(weights.shape[1] - 2)
-            calls = study.calls(each, design.test_sums(activity, moderate=True))
-            return [(calls < 0).sum(), (calls > 0).sum()]
-
-        counted = thread_map(null_calls, range(n_networks), threads)
-        null = np.array(list(progress(counted, "Random networks", n_networks)))
+        null = _null_calls(study, each, n_networks, threads)
         calls = study.calls(each, study.test(each))
         observed = np.array([(calls < 0).sum(), (calls > 0).sum()])
         pvalues = (1 + (null >= observed).sum(axis=0)) / (1 + n_networks)
@@ -118,12 +99,9 @@ def monte_carlo(
             pd.DataFrame(each.names | {"inactivated": null[:, 0], "activated": null[:, 1]})
         )
     table = pd.DataFrame(rows)
-    parameters = study_parameters(cells, study) | {"n_networks": n_networks}
-    MONTE_CARLO.write(
-        cells,
-        parameters,
-        {"table": table, "null": pd.concat(nulls, ignore_index=True)},
-    )
+    parameters = study.parameters(cells) | {"n_networks": n_networks}
+    tables = {"table": table, "null": pd.concat(nulls, ignore_index=True)}
+    MONTE_CARLO.write(cells, parameters, tables)
     return table
 
 
@@ -140,16 +118,12 @@ def explain(cells: AnnData, tf: str, *, threads: int | None = None) -> pd.DataFr
         A scored TF.
     """
     study = last_study(cells, threads)
-    alignment = study.scoring.alignment
     found = np.flatnonzero(study.tfs == tf)
     found = found if len(found) else np.flatnonzero(study.tfs.str.upper() == tf.upper())
     if not len(found):
         raise unknown("scored TF", tf, study.tfs)
-    regulon, profiles = alignment.weights[found[0]], study.profiles
+    regulon, profiles = study.weights[found[0]], study.profiles
     log = profiles.log[:, regulon.indices]
-    targets = np.asarray(study.scoring.expression.genes.symbols)[
-        alignment.universe[regulon.indices]
-    ]
     tables = []
     for each in study.comparisons:
         summary = each.design.summary @ _selection(study, each)
@@ -157,7 +131,7 @@ def explain(cells: AnnData, tf: str, *, threads: int | None = None) -> pd.DataFr
         table = pd.DataFrame(
             {
                 "tf": study.tfs[found[0]],
-                "target": targets,
+                "target": study.genes[regulon.indices],
                 "weight": regulon.data,
                 "contribution": parts,
                 "share": parts / (parts.sum() or np.nan),
@@ -167,8 +141,26 @@ def explain(cells: AnnData, tf: str, *, threads: int | None = None) -> pd.DataFr
         )
         tables.append(table.sort_values("share", ascending=False, kind="stable"))
     table = pd.concat(tables, ignore_index=True)
-    EXPLAIN.write(cells, study_parameters(cells, study), {"table": table})
+    EXPLAIN.write(cells, study.parameters(cells), {"table": table})
     return table
+
+
+def _null_calls(study: Study, each: Comparison, n_networks: int, threads: int | None) -> IntArray:
+    """Random networks × the numbers of inactivated and of activated TFs."""
+    weights, design = study.weights, _pooled(study, each)
+    bins, lengths = expression_bins(study.profiles.mean), spread(weights)
+    sums = study.profiles.sums(design.summary @ _selection(study, each)).T.astype(np.float32, "C")
+
+    def counted(number: int) -> list[int]:
+        rng = np.random.default_rng([study.question.seed, number])
+        random = redrawn(weights, rng) if study.question.paper else relabelled(weights, bins, rng)
+        # A random regulon's r is so small that its t is r sqrt(G - 2).
+        activity = (random @ sums).T / lengths * np.sqrt(weights.shape[1] - 2)
+        calls = study.calls(each, design.test_sums(activity, moderate=True))
+        return [(calls < 0).sum(), (calls > 0).sum()]
+
+    counts = thread_map(counted, range(n_networks), threads)
+    return np.array(list(progress(counts, "Random networks", n_networks)))
 
 
 def _selection(study: Study, each: Comparison) -> sparse.csr_matrix:

@@ -12,6 +12,14 @@ from regatlas.arguments.documentation import documented
 from regatlas.atlas.opening import Database
 from regatlas.comparison.controls import lacking_genes
 from regatlas.comparison.counts import count_reader, summed
+from regatlas.comparison.layout import (
+    CellLayout,
+    Sides,
+    covariate_columns,
+    describe,
+    lay_out,
+    untested,
+)
 from regatlas.comparison.methods.design import Units, replicated_units
 from regatlas.comparison.methods.unmeasured import unmeasured
 from regatlas.comparison.methods.voom import (
@@ -21,16 +29,7 @@ from regatlas.comparison.methods.voom import (
     voom,
     worth_testing,
 )
-from regatlas.comparison.question import (
-    USUAL_TYPES,
-    CellLayout,
-    Question,
-    Sides,
-    covariate_columns,
-    describe,
-    lay_out,
-    untested,
-)
+from regatlas.comparison.question import USUAL_TYPES, Question
 from regatlas.errors import InputError, counted
 from regatlas.genes import Species
 from regatlas.matrix import Expression
@@ -118,7 +117,7 @@ def compare_genes(
     columns = covariate_columns(cells, question.covariates, layout.rows)
 
     tables, failed = [], []
-    for sides in layout.contrasts(question, np.arange(len(layout.rows))):
+    for sides in layout.contrasts(question):
         try:
             units, libraries, model = _libraries(sides, layout, counts, columns, min_cells)
             tables.append(_tested(libraries, names, units, model, alpha).assign(**sides.names))

@@ -18,8 +18,9 @@ from regatlas.clustering.methods.sketch import (
     to_natural,
 )
 from regatlas.comparison.cells import DrawnCells
+from regatlas.comparison.layout import CellLayout, Sides, known_labels
 from regatlas.comparison.methods.matching import in_shared_types, overlap, told_by
-from regatlas.comparison.question import USUAL_TYPES, Question, Sides, known_labels
+from regatlas.comparison.question import USUAL_TYPES, Question
 from regatlas.numeric.arrays import BoolArray, IntArray
 from regatlas.results.cell_labels import few_levels
 from regatlas.stats.labels import by_size, crossed, membership
@@ -54,10 +55,8 @@ class TypeFinder:
     cells: AnnData
     question: Question
     drawn: DrawnCells
-    rows: IntArray  # in the data
+    layout: CellLayout
     places: IntArray  # among the drawn cells
-    condition: IntArray
-    sample: IntArray
     contrasts: list[Sides]
 
     def like_cells(self) -> LikeCells:
@@ -74,29 +73,36 @@ class TypeFinder:
                 "as they are."
             )
         if types is None or self._unmatched(types) > MOST_UNMATCHED:
-            types = self._clustered([self.condition, self.sample])
+            types = self._clustered([self.layout.condition, self._donor])
         for name in question.within:
             own = self._labelled(name)
-            told = told_by(types.codes, own.codes, self.condition)
+            told = told_by(types.codes, own.codes, self.layout.condition)
             if name != question.patient and told > NAMES_TYPES:
                 return own
         return self._if_shared(types, LEAST_OVERLAP)
 
+    @property
+    def _donor(self) -> IntArray:
+        if self.question.patient is None:
+            return self.layout.sample
+        patients = known_labels(self.cells, self.question.patient)
+        return patients.cat.codes.to_numpy(np.int64)[self.layout.rows]
+
     def _has_labels(self) -> bool:
         if USUAL_TYPES not in self.cells.obs:
             return False
-        return bool(known_labels(self.cells, USUAL_TYPES).iloc[self.rows].nunique())
+        return bool(known_labels(self.cells, USUAL_TYPES).iloc[self.layout.rows].nunique())
 
     def _compares_types(self, types: LikeCells | None) -> bool:
         if types is not None:
-            everywhere = np.zeros_like(self.sample)
-            if told_by(types.codes, self.condition, everywhere) > ONE_TYPE_EACH:
+            everywhere = np.zeros_like(self._donor)
+            if told_by(types.codes, self.layout.condition, everywhere) > ONE_TYPE_EACH:
                 return True
         # Two mixes can differ enough to pass for two types, and two types share nothing or all.
-        if self.condition.max() < 2:
+        if self.layout.condition.max() < 2:
             return False
         types = types or self._clustered([])
-        return told_by(types.codes, self.condition, self.sample) > NAMES_TYPES
+        return told_by(types.codes, self.layout.condition, self._donor) > NAMES_TYPES
 
     def _unmatched(self, types: LikeCells) -> float:
         """The largest share of a side's cells that have no counterpart, in the median contrast."""
@@ -117,11 +123,11 @@ class TypeFinder:
         return self._pooled(NOTHING_SHARED)
 
     def _pooled(self, why: str) -> LikeCells:
-        return LikeCells(np.zeros(len(self.rows), np.int64), [], why)
+        return LikeCells(np.zeros(len(self.layout.rows), np.int64), [], why)
 
     def _labelled(self, column: str) -> LikeCells:
         text = few_levels(known_labels(self.cells, column), "Give a column of cell types.")
-        codes, names = pd.factorize(text.iloc[self.rows], sort=True, use_na_sentinel=False)
+        codes, names = pd.factorize(text.iloc[self.layout.rows], sort=True, use_na_sentinel=False)
         return LikeCells(
             codes,
             [name if isinstance(name, str) else "unlabelled" for name in names],

@@ -1,36 +1,29 @@
 """A comparison made ready: its cells drawn, matched and controlled, and each contrast designed."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-import pandas as pd
 from anndata import AnnData
 
 from regatlas.activity.activities import activity_of, has_score
 from regatlas.activity.last_scoring import last_scoring
-from regatlas.activity.presence import ABSENT, presence_in
+from regatlas.activity.presence import ABSENT, TfMrna
 from regatlas.comparison.cells import DrawnCells
 from regatlas.comparison.controls import Controls, Remarks
+from regatlas.comparison.layout import Sides, covariate_columns, describe, lay_out, untested
 from regatlas.comparison.like_cells import MOST_UNMATCHED, NOTHING_SHARED, TypeFinder
 from regatlas.comparison.methods.design import Contrast, Design, cell_design, sample_design
 from regatlas.comparison.methods.matching import in_shared_types, overlap_weights
 from regatlas.comparison.methods.targets import StandardisedCells
-from regatlas.comparison.question import (
-    Question,
-    Sides,
-    covariate_columns,
-    describe,
-    known_labels,
-    lay_out,
-    untested,
-)
+from regatlas.comparison.question import Question
 from regatlas.errors import InputError, examples
 from regatlas.matrix.drawn_cells import draw
 from regatlas.matrix.methods.sampling import draw_cells
-from regatlas.numeric.arrays import FloatArray, IntArray
-from regatlas.results.activity import scored_tfs
+from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
+from regatlas.results.activity import SCORE, scored_tfs
 from regatlas.results.comparison import COMPARE
 from regatlas.results.quality import kept_cells
 from regatlas.stats.fdr import adjusted
@@ -61,23 +54,23 @@ class Study:
     def __init__(self, cells: AnnData, question: Question, threads: int | None) -> None:
         self.question, self.remarks = question, Remarks()
         self._rng = np.random.default_rng(question.seed)
-        self._presence: dict[tuple[str, ...], pd.DataFrame] = {}
+        self._presence: dict[tuple[str, ...], np.ndarray] = {}
         self.tfs, usable = scored_tfs(cells), has_score(cells) & kept_cells(cells)
         self.scoring = last_scoring(cells)
-        layout = self._layout = lay_out(cells, question, usable)
-        if layout.incomplete:
-            why = "lack a label or a score"
-            if not kept_cells(cells).all():
-                why = f"failed the quality checks, or {why}"
-            self.remarks.add(f"{layout.incomplete:,} cells {why}: left out.")
-
-        rows = self._draw(np.flatnonzero(usable), cells.n_obs)
+        self.weights, scored_genes = self.scoring.alignment.weights, self.scoring.alignment.universe
+        self.genes = np.asarray(self.scoring.expression.genes.symbols)[scored_genes]  # its columns
+        rows = self._draw(cells, usable)
+        layout = self._layout
         self.given = DrawnCells(self.scoring, draw(self.scoring.expression, rows, threads))
-        self._covariates = covariate_columns(cells, question.covariates, rows[self._compared])
+        self._tf_mrna = TfMrna(self.given.expression, self.tfs, self.scoring.atlas)
+        self._covariates = covariate_columns(cells, question.covariates, layout.rows)
         if question.depth == "covariate":
-            self._covariates = np.column_stack([self._covariates, self._detected[self._compared]])
-        self.contrasts = list(layout.contrasts(question, self._place))
-        self.like = self._type_finder(cells, rows[self._compared]).like_cells()
+            detected = np.log1p(self.given.detected())[self._compared]
+            self._covariates = np.column_stack([self._covariates, detected])
+        self.contrasts = list(layout.contrasts(question))
+        with_cells = [sides for sides in self.contrasts if len(sides.x)]
+        finder = TypeFinder(cells, question, self.given, layout, self._compared, with_cells)
+        self.like = finder.like_cells()
         if self.like.description:
             self.remarks.add(
                 self.like.description, is_caveat=self.like.description == NOTHING_SHARED
@@ -87,15 +80,15 @@ class Study:
         self.tested, self.depth = self._controlled()
         self._is_rescored = self.depth == "project" or self.tested is not self.given
         if self.depth == "project":
-            self.activity = self.profiles.activity(self.scoring.alignment.weights)
+            self.activity = self.profiles.activity(self.weights)
         elif self._is_rescored:
             self.activity = self.tested.activity()
         else:
             self.activity = activity_of(cells, rows).to_numpy()
         if self._is_rescored:
             self.remarks.add(
-                "For this, the cells were scored again on their own gene moments: the stored "
-                "scores and any frozen reference are not used."
+                "The adjusted cells were scored again for this test. Their stored scores, and "
+                "any frozen reference, are not used."
             )
 
     @cached_property
@@ -112,6 +105,16 @@ class Study:
                 "ra.score and ra.compare again."
             )
         return self.tested.profiles(without_depth=self.depth == "project")
+
+    def parameters(self, cells: AnnData) -> dict[str, Any]:
+        """For a result's record."""
+        return {
+            "question": asdict(self.question),
+            "depth_control": self.depth,
+            "like_cells": self.like.description,
+            "notes": "\n".join(self.remarks.is_caveat),
+            "score": SCORE.parameters(cells),
+        }
 
     def test(self, each: Comparison) -> CoefficientTests:
         """Of every TF's activity."""
@@ -131,10 +134,8 @@ class Study:
         if key not in self._presence:
             side, x = np.full(len(self.activity), -1), each.contrast.x
             side[each.rows] = x > x.mean()
-            found = presence_in(self.given.expression, side, self.tfs, self.scoring.atlas)
-            self._presence[key] = found
-        lower, upper = self._presence[key].to_numpy()
-        return np.where(effect < 0, lower, upper)
+            self._presence[key] = self._tf_mrna.verdicts(side, soup=np.zeros_like(side))
+        return self._presence[key][np.where(effect < 0, 0, 1), np.arange(len(effect))]
 
     def calls(self, each: Comparison, tests: CoefficientTests) -> IntArray:
         """-1 for inactivated, 1 for activated, and 0."""
@@ -159,7 +160,7 @@ class Study:
         members, question = sides.members, self.question
         if not len(members):
             raise UntestableError("it has no cells, or none of a type that both sides have")
-        sample = self._layout.sample[self._place[members]]
+        sample = self._layout.sample[members]
         covariates, weight = self._covariates[members], self._weight[members]
         types = crossed(self.like.codes[members])
         if matched and types.any():
@@ -172,44 +173,31 @@ class Study:
             design = cell_design(contrast, question.min_cells, not question.paper)
         else:
             design = sample_design(contrast, sample, question.min_cells)
-        unit = crossed(self._unit[members])
+        unit = crossed(self._layout.unit[members])
         return Comparison(sides.names, self._compared[members], unit, contrast, design)
 
-    def _draw(self, scored: IntArray, n_cells: int) -> IntArray:
-        """The drawn cells' rows in the data."""
-        layout = self._layout
+    def _draw(self, cells: AnnData, usable: BoolArray) -> IntArray:
+        """The drawn cells' rows in the data. The layout is cut down to them."""
+        whole, scored = lay_out(cells, self.question, usable), np.flatnonzero(usable)
+        if whole.incomplete:
+            why = "lack a label or a score"
+            if not kept_cells(cells).all():
+                why = f"failed the quality checks, or {why}"
+            self.remarks.add(f"{whole.incomplete:,} cells {why}: left out.")
         # The other cells are one more unit, since activity is relative to all that were scored.
-        unit, place = np.zeros(n_cells, np.int64), np.full(n_cells, -1)
-        unit[layout.rows], place[layout.rows] = layout.unit + 1, np.arange(len(layout.rows))
+        unit = np.zeros(cells.n_obs, np.int64)
+        unit[whole.rows] = whole.unit + 1
         rows = scored[draw_cells(unit[scored], self.question.max_cells, self._rng)]
         self._is_whole = len(rows) == len(scored)
-        self._compared = np.flatnonzero(place[rows] >= 0)  # among the drawn cells
-        self._place = place[rows[self._compared]]  # in the layout
-        self._unit = layout.unit[self._place]
-        self._condition = crossed(layout.condition[self._place])
-        self._weight = (np.bincount(layout.unit) / np.bincount(self._unit))[self._unit]
-        if len(self._place) < len(layout.rows):
+        layout = self._layout = whole.only(np.isin(whole.rows, rows))
+        self._compared = np.searchsorted(rows, layout.rows)  # among the drawn cells
+        self._weight = (np.bincount(whole.unit) / np.bincount(layout.unit))[layout.unit]
+        if len(layout.rows) < len(whole.rows):
             self.remarks.add(
-                f"{len(self._place):,} of {len(layout.rows):,} cells were drawn at random, small "
+                f"{len(layout.rows):,} of {len(whole.rows):,} cells were drawn at random, small "
                 "groups and samples whole. --max-cells (max_cells= in Python) sets how many."
             )
         return rows
-
-    def _type_finder(self, cells: AnnData, rows: IntArray) -> TypeFinder:
-        sample = self._layout.sample[self._place]
-        if self.question.patient is not None:
-            sample = known_labels(cells, self.question.patient).cat.codes.to_numpy(np.int64)[rows]
-        contrasts = [sides for sides in self.contrasts if len(sides.x)]
-        return TypeFinder(
-            cells,
-            self.question,
-            self.given,
-            rows,
-            self._compared,
-            self._condition,
-            sample,
-            contrasts,
-        )
 
     def _design_all(self) -> list[Comparison]:
         made, failed, partly = [], [], []
@@ -220,7 +208,7 @@ class Study:
             except UntestableError as error:
                 failed.append(f"{describe(sides.names)} cannot be tested: {error}.")
                 continue
-            n_samples = len(np.unique(self._layout.sample[self._place[shared.members]]))
+            n_samples = len(np.unique(self._layout.sample[shared.members]))
             design = made[-1].design
             if design.kind == "paired samples" and (unpaired := n_samples - design.sizes[0]):
                 partly.append(
@@ -250,17 +238,8 @@ class Study:
 
     def _controlled(self) -> tuple[DrawnCells, str]:
         """The cells to test, and the control of depth that they get."""
-        question, stratum = self.question, self._layout.stratum[self._place]
-        controls = Controls(
-            question,
-            self._compared,
-            self._condition,
-            self._unit,
-            stratum,
-            self.like.codes,
-            self._rng,
-            self.remarks,
-        )
+        question, types = self.question, self.like.codes
+        controls = Controls(question, self._layout, self._compared, types, self._rng, self.remarks)
         counts = self.given.as_counts() if question.depth in ("auto", "thin") else None
         cells = counts or self.given
         if not question.paper:
@@ -269,10 +248,6 @@ class Study:
             return controls.thinned(cells, were_recovered=counts is not self.given), "thin"
         differs = question.depth == "auto" and self._depth_differs(cells)
         return cells, controls.without_thinning(cells, differs)
-
-    @cached_property
-    def _detected(self) -> FloatArray:
-        return np.log1p(self.given.detected())
 
     def _depth_differs(self, cells: DrawnCells) -> bool:
         """In detected genes or in totals: FPKM has no fixed sum, so all can be high together."""

@@ -22,7 +22,7 @@ CALLS = np.array(["none", "activated", "inactivated"], object)
 # its effect, halved if its own mRNA does not move with it, and cut for a less certain regulon.
 WITHOUT_OWN_MRNA = 0.5
 OF_GRADE = {"C": 0.75, "D": 0.5}
-GENES_NAMED = 10
+GENES_NAMED = 10  # for each programme: enough to recognise it by
 _CONTRASTS_AT_ONCE = 256  # Each holds a number for every gene.
 
 
@@ -82,9 +82,7 @@ def mix_table(study: Study) -> pd.DataFrame | None:
 def gene_effect_table(study: Study, comparisons: list[Comparison]) -> pd.DataFrame:
     """Genes × the first contrasts: the effect on the z-score, by which a report ranks targets."""
     effects = np.array(list(_gene_effects(study, comparisons[:_CONTRASTS_AT_ONCE])), np.float32)
-    table = pd.DataFrame(effects.T).add_prefix("contrast_")
-    symbols = np.asarray(study.scoring.expression.genes.symbols)
-    return table.assign(gene=symbols[study.scoring.alignment.universe])
+    return pd.DataFrame(effects.T).add_prefix("contrast_").assign(gene=study.genes)
 
 
 def _tests(study: Study, each: Comparison) -> pd.DataFrame:
@@ -143,10 +141,9 @@ def _mark_programmes(
     support: FloatArray,
 ) -> list[dict[str, object]]:
     """Give the table each TF's ``programme`` and ``role``, and describe each programme."""
-    alignment, called = study.scoring.alignment, np.flatnonzero(support)
-    symbols = np.asarray(study.scoring.expression.genes.symbols)[alignment.universe]
+    called = np.flatnonzero(support)
     programme, role = np.zeros(len(table), np.int64), np.full(len(table), "", object)
-    found = find_programmes(alignment.weights[called], gene_effects, support[called])
+    found = find_programmes(study.weights[called], gene_effects, support[called])
     rows = []
     for number, own in enumerate(found, 1):
         leaders, followers = called[own.leaders], called[own.followers]
@@ -157,7 +154,7 @@ def _mark_programmes(
             "call": table["call"].iloc[leaders[0]],
             "leaders": ", ".join(study.tfs[leaders]),
             "followers": len(followers),
-            "genes": ", ".join(symbols[own.genes[:GENES_NAMED]]),
+            "genes": ", ".join(study.genes[own.genes[:GENES_NAMED]]),
             "effect": table["effect"].iloc[leaders[0]],
         }
         rows.append(about | each.names)

@@ -10,7 +10,7 @@ from regatlas.activity.score import scored_network
 from regatlas.arguments.documentation import documented
 from regatlas.atlas import Network, open_atlas
 from regatlas.atlas.opening import Database
-from regatlas.driving_force.evidence import Evidence, tissue_tfs
+from regatlas.driving_force.evidence import DriverEvidence, tissue_tfs
 from regatlas.driving_force.graph import RankedNetwork, ranked_network
 from regatlas.driving_force.search import (
     NetworkOptions,
@@ -104,9 +104,12 @@ def drivers(
     own = _own_regulons(cells, network, tissue, db)
     found = search(cells, options, db, threads)
     networks, outcomes = _networks(found)
-    evidence = Evidence(found, networks, own, tissue)
-    ranked = {name: evidence.ranked(cluster) for cluster, name in enumerate(found.groups.names)}
-    table = _by_cluster(ranked, "tfs")
+    evidence = DriverEvidence(found, own, tissue)
+    table = evidence.ranked(networks)
+    if networks:
+        in_networks = pd.concat({name: each.tfs for name, each in networks.items()})
+        table = table.join(in_networks, on=["cluster", "tf"])
+    table = table.reindex(columns=DRIVERS.columns("tfs")).reset_index(drop=True)
     table["n_edges"] = table["n_edges"].fillna(0).astype(int)
     tables = {
         "tfs": table,

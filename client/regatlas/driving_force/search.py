@@ -14,7 +14,7 @@ from regatlas.arguments import as_list, check_choice, check_counts, check_cutoff
 from regatlas.atlas import open_atlas
 from regatlas.atlas.opening import Database
 from regatlas.driving_force.methods.dependence import MIN_CELLS, Dependence, conditional_dependence
-from regatlas.errors import InputError, examples
+from regatlas.errors import InputError, counted, examples
 from regatlas.genes import Species
 from regatlas.matrix.filtered import FilteredMatrix, filtered, ribosomal_mask
 from regatlas.matrix.groups import Groups, comparable_groups
@@ -32,6 +32,7 @@ from regatlas.stats import ClusterTests
 Over = Literal["all", "cluster"]
 Targets: TypeAlias = Iterable[str] | pd.DataFrame
 
+# With thousands of cells nearly every pair passes a p-value cutoff. These keep a network readable.
 DEFAULT_BOUNDS = {"max_tfs": 100, "max_targets": 300, "tfs_per_target": 3}
 MIN_CLUSTER_CELLS = 10  # Correlations over fewer cells are mostly noise.
 MAX_CELLS_PER_SIDE = 5000  # Bounds the dense z-scores; correlations are steady by then.
@@ -155,8 +156,8 @@ class NetworkSearch:
         """Edge scores, on z-scores taken within each sample."""
         if len(tfs) < 2 or not len(targets):
             raise NoNetworkError(
-                f"it has {len(tfs)} candidate TFs and {len(targets)} candidate targets, "
-                "where 2 and 1 are needed"
+                f"it has {counted(len(tfs), 'candidate TF')} and "
+                f"{counted(len(targets), 'candidate target')}, where 2 and 1 are needed"
             )
         data, genes, cells = self.data, np.union1d(tfs, targets), self._cells(cluster)
         if len(cells) * len(genes) > MAX_DENSE_VALUES:

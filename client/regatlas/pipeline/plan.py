@@ -9,7 +9,8 @@ from anndata import AnnData
 
 from regatlas.arguments import as_list
 from regatlas.cell_types.annotate import SUBTYPE
-from regatlas.comparison.question import Question, lay_out
+from regatlas.comparison.layout import lay_out
+from regatlas.comparison.question import Question
 from regatlas.errors import InputError, unknown
 from regatlas.results.cell_labels import column, labels
 from regatlas.results.cell_types import ANNOTATE

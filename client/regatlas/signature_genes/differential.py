@@ -53,8 +53,9 @@ def differential_expression(
     Parameters
     ----------
     method
-        ``auto`` is Welch's t-test, but Wilcoxon's test where a side has 5 cells or fewer and,
-        except for the paper, for a cluster that holds most of the cells.
+        ``auto`` is Welch's t-test, but Wilcoxon's test where a side has 5 cells or fewer. Except
+        for the paper, it gives no p below Student's, and tests a cluster that holds most of the
+        cells by Wilcoxon's test.
     key_added
         Where in ``uns`` the result also goes, in the layout of scanpy's ``rank_genes_groups``.
     seed

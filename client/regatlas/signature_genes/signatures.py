@@ -105,17 +105,20 @@ def signatures(
     groups = comparable_groups(data, clusters)
     known = known_markers(data, groups, markers, cell_types, tissue)
     method = method or ("auto" if data.paper else "wilcoxon")
-    recipe = SignatureOptions(method, max_p, not data.paper if fdr is None else fdr, n_genes)
-    found = derive(data, groups.codes, groups.names, known, recipe)
+    options = SignatureOptions(method, max_p, not data.paper if fdr is None else fdr, n_genes)
+    found = derive(data, groups.codes, groups.names, known, options)
 
-    trained_on = dict(zip(known["cluster"], known["trained_on"], strict=True))
-    trained_on = {groups.names[c]: trained_on[groups.names[c]] for c in _trained(found)}
+    trained = [groups.names[c] for c, each in found.items() if each.ranking.model]
+    trained_on = known.groupby("cluster")["trained_on"].last()[trained].to_dict()
     parts = [_rows(data, groups.names[c], c, each, trained_on) for c, each in found.items()]
     table = pd.concat(parts, ignore_index=True)
     parameters = {
-        **asdict(recipe),
-        **{"clusters": groups.column, "tissue": tissue},
-        **{"layer": layer, "scale": scale, "species": species},
+        **asdict(options),
+        "clusters": groups.column,
+        "tissue": tissue,
+        "layer": layer,
+        "scale": scale,
+        "species": species,
         "atlas": open_atlas(db).identity,
         **data.summary(),
     }
@@ -136,12 +139,12 @@ def derive(
     codes: IntArray,
     names: list[str],
     known: pd.DataFrame,
-    recipe: SignatureOptions,
+    options: SignatureOptions,
 ) -> dict[int, Signature]:
     """The signature of every cluster that can be tested, from the cells that have a code."""
 
     def evidence_of(genes: IntArray) -> GeneEvidence:
-        tests = data.tests(codes, recipe.method, genes)
+        tests = data.tests(codes, options.method, genes)
         stored = data.expression.linear_matrix, data.whole_codes(codes), data.columns[genes]
         return gather_evidence(*stored, tests, data.thresholds, data.paper)
 
@@ -153,20 +156,16 @@ def derive(
     positions, found = data.positions(known["gene"]), {}
     for cluster in np.flatnonzero(evidence.tests.tested).tolist():
         own = positions[known["cluster"] == names[cluster]]
-        cutoff = recipe.max_p, recipe.fdr
+        cutoff = options.max_p, options.fdr
         ranking = rank_genes(evidence, cluster, np.isin(genes, own), data.paper, *cutoff)
         if data.paper and ranking.model is None:
             of_every_gene = of_every_gene or evidence_of(every_gene)
             level = data.thresholds.detected
             ranking = reference_marker_free(of_every_gene, cluster, level, *cutoff)
-            found[cluster] = Signature(ranking.top(recipe.n_genes), of_every_gene, every_gene, own)
+            found[cluster] = Signature(ranking.top(options.n_genes), of_every_gene, every_gene, own)
         else:
-            found[cluster] = Signature(ranking.top(recipe.n_genes), evidence, genes, own)
+            found[cluster] = Signature(ranking.top(options.n_genes), evidence, genes, own)
     return found
-
-
-def _trained(found: dict[int, Signature]) -> list[int]:
-    return [cluster for cluster, each in found.items() if each.ranking.model]
 
 
 def _rows(

@@ -48,12 +48,10 @@ def validate_signatures(
     """
     earlier = SIGNATURES.read(cells)
     check_counts(repeats=(repeats, 1), seed=(seed, 0))
-    options = earlier.parameters
-    recipe = SignatureOptions(
-        options["method"], options["max_p"], options["fdr"], options.get("n_genes")
-    )
+    used = earlier.parameters
+    options = SignatureOptions(used["method"], used["max_p"], used["fdr"], used.get("n_genes"))
     data = filtered(cells, continues=SIGNATURES, db=db, threads=threads)
-    groups = comparable_groups(data, options["clusters"])
+    groups = comparable_groups(data, used["clusters"])
     names, codes = groups.names, groups.codes
     large = np.bincount(codes[codes >= 0]) >= LEAST_CELLS
     if large.sum() < 2:
@@ -64,18 +62,18 @@ def validate_signatures(
     random, rows = np.random.default_rng(seed), []
     for repeat in progress(range(1, repeats + 1), "Validating signatures"):
         held = hold_out(codes, random) & large[codes]
-        found = derive(data, np.where(held, -1, codes), names, earlier["markers"], recipe)
+        found = derive(data, np.where(held, -1, codes), names, earlier["markers"], options)
         members = np.flatnonzero(large).tolist()
         n_held = np.bincount(codes[held], minlength=len(names))
         training = draw_per_unit(np.where(held, -1, codes), MOST_CELLS, random)
         testing = draw_per_unit(np.where(held, codes, -1), MOST_CELLS, random)
-        used = np.unique(np.concatenate([found[cluster].genes for cluster in members]))
+        any_signature = np.unique(np.concatenate([found[cluster].genes for cluster in members]))
         learn, test = (
-            {c: data.values(used, side[codes[side] == c]) for c in members}
+            {c: data.values(any_signature, side[codes[side] == c]) for c in members}
             for side in (training, testing)
         )
         for cluster, other in permutations(members, 2):
-            genes = np.searchsorted(used, found[cluster].genes)
+            genes = np.searchsorted(any_signature, found[cluster].genes)
             sides = (side[c][:, genes] for side in (learn, test) for c in (cluster, other))
             recall = recalls(*sides)
             accuracy = np.average(recall, weights=[n_held[cluster], n_held[other]])

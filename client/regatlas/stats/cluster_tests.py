@@ -12,7 +12,7 @@ from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
 from regatlas.stats.fdr import benjamini_hochberg
 from regatlas.stats.moments import Moments, group_moments
 from regatlas.stats.ranks import rank_sums
-from regatlas.stats.welch import welch
+from regatlas.stats.welch import cautious_t_test, welch
 from regatlas.stats.wilcoxon import wilcoxon
 
 Method = Literal["auto", "welch", "wilcoxon", "samseq"]
@@ -62,8 +62,8 @@ def cluster_tests(
     ``resampled`` SAMseq's; they need the cells themselves, and are called only if wanted.
 
     ``auto`` is Welch's test where both sides have more than 5 cells, else Wilcoxon's. Unless
-    ``paper``, a cluster larger than the rest also gets Wilcoxon's, since Welch's takes a rest with
-    no detection to have no variance.
+    ``paper``, Welch's p is held to Student's, and a cluster larger than the rest also gets
+    Wilcoxon's, since Welch's takes a rest with no detection to have no variance.
     """
     smaller_side = np.minimum(moments.size, moments.rest.size)[:, 0]
     minority = (moments.size <= moments.rest.size)[:, 0]
@@ -78,7 +78,8 @@ def cluster_tests(
         statistic[rows], log_p[rows] = result[0][rows], result[1][rows]
 
     if "welch" in methods[tested]:
-        fill("welch", *welch(moments, moments.rest))
+        t_test = cautious_t_test if method == "auto" and not paper else welch
+        fill("welch", *t_test(moments, moments.rest))
     if "wilcoxon" in methods[tested]:
         fill("wilcoxon", *ranked())
     if "samseq" in methods[tested]:

@@ -25,6 +25,11 @@ def membership(labels: IntArray) -> sparse.csr_matrix:
     return sparse.csr_matrix((np.ones(len(labels), np.float32), (labels, cells)))
 
 
+def members_of(labels: IntArray) -> dict[int, IntArray]:
+    """The cells of each label that occurs, in the labels' order."""
+    return dict(pd.Series(labels).groupby(labels).indices)
+
+
 def majority(votes: IntArray) -> IntArray:
     """Each row's commonest label; a tie goes to the one that comes first."""
     support = (votes[:, :, None] == votes[:, None, :]).sum(axis=2, dtype=np.uint8)

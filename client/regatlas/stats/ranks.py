@@ -16,7 +16,7 @@ from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
 from regatlas.numeric.parallel import kernel, thread_map
 from regatlas.stats.moments import Moments, floor_and_base
 
-VALUES_PER_BLOCK = 2**21
+VALUES_PER_BLOCK = 2**21  # 16 MB of keys for each thread
 
 
 @dataclass(frozen=True)

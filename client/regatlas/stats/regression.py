@@ -14,6 +14,9 @@ POWER = 0.8  # the customary chance of finding an effect that is said to be dete
 # the rest, and the fitted prior then outweighs the data. So it is worth at most so many donors.
 MOST_BORROWED = 6
 
+CONFOUNDED = "the covariates alone tell the groups apart. Leave out the one that does"
+TOO_FEW = "{} replicates are too few to estimate their spread. Give more, or fewer covariates"
+
 
 class UntestableError(InputError):
     """One contrast has too few replicates, or cannot be told from its covariates."""
@@ -68,19 +71,14 @@ class Regression:
         basis = orthonormal(others)
         own = x - basis @ (basis.T @ x)
         if own @ own <= 1e-10 * (x @ x):
-            raise UntestableError(
-                "the covariates alone tell the groups apart. Leave out the one that does"
-            )
+            raise UntestableError(CONFOUNDED)
         self.contrast = own / (own @ own)
         self._basis = np.column_stack([basis, own / np.sqrt(own @ own)])
         self._freedom = len(x) - self._basis.shape[1]
         free = 1 - (self._basis**2).sum(axis=1)
         pinned = free < 1e-9
         if self._freedom < 1 or (self.contrast[pinned] ** 2).sum() > 1e-9 / (own @ own):
-            raise UntestableError(
-                f"{len(x)} replicates are too few to estimate their spread. "
-                "Give more, or fewer covariates"
-            )
+            raise UntestableError(TOO_FEW.format(len(x)))
         self._robust = robust
         w = self._w = self.contrast**2 / np.where(pinned, np.inf, free)
         overlap = self._basis.T @ (w[:, None] * self._basis)

@@ -6,9 +6,10 @@ from scipy.sparse import csc_matrix, csr_matrix
 from regatlas.notes import progress
 from regatlas.numeric.arrays import FloatArray, IntArray
 
-RESAMPLINGS = 20
-PERMUTATIONS = 10
-GENES_PER_BLOCK = 500
+RESAMPLINGS = 20  # the authors' number
+PERMUTATIONS = 10  # Pooled over thousands of genes, so few give a steady null distribution.
+DEPTH_ROUNDS = 5  # the authors' number
+GENES_PER_BLOCK = 500  # Each resampling makes several copies of a block's values.
 
 
 def samseq(
@@ -46,7 +47,7 @@ def samseq(
 def sequencing_depth(blocks: list[csc_matrix]) -> FloatArray:
     """Each cell's share of the counts, over genes that are neither too variable nor too even.
 
-    From the shares d over all genes, five times: keep the genes whose Poisson misfit
+    From the shares d over all genes, repeatedly: keep the genes whose Poisson misfit
     sum_j (x_j - n d_j)^2 / (n d_j) = sum_j x_j^2 / (n d_j) - n lies in its interquartile range, and
     recompute d. Half a count is added to each cell, so that no depth is zero.
     """
@@ -58,7 +59,7 @@ def sequencing_depth(blocks: list[csc_matrix]) -> FloatArray:
 
     n = np.concatenate([block.T @ np.ones(block.shape[0]) for block in blocks])
     depth = shares(np.ones(len(n)))
-    for _ in range(5):
+    for _ in range(DEPTH_ROUNDS):
         squares = np.concatenate([block.astype(float).power(2).T @ (1 / depth) for block in blocks])
         misfit = squares / np.maximum(n, 1) - n
         low, high = np.quantile(misfit, [0.25, 0.75])

@@ -7,10 +7,9 @@ from regatlas.numeric.arrays import FloatArray
 from regatlas.stats.moments import Moments
 from regatlas.stats.ranks import RankSums
 
-SMALL = 50
-"""Sides with fewer cells than this get more than the normal approximation."""
-FEW_DETECTIONS = 20
-"""So do genes with fewer detections than this to be expected in the cluster by chance."""
+SMALL = 50  # cells of a side: R's wilcox.test trusts the normal approximation from this many.
+FEW_DETECTIONS = 20  # With fewer expected by chance in a cluster, their count is too skewed for it.
+_BELOW_OBSERVED = 20  # of the counts that are summed: those above the observed one add more.
 
 
 def wilcoxon(
@@ -78,17 +77,20 @@ def _log_tail_given_zeros(
     are expected: one in 3 cells, and none in 2,000 others, gets 1e-147 instead of 0.0015.
     In larger clusters, only the 50 values of d around the ``observed`` one add anything.
     """
-    d = np.arange(min(size + 1, SMALL))[:, None] + (size >= SMALL) * np.maximum(observed - 20, 0)
-    log_weight = (
-        _log_choose(detected, d)
-        + _log_choose(zeros, size - d)
-        - _log_choose(detected + zeros, size)
-    )
+    least = np.maximum(observed - _BELOW_OBSERVED, 0) if size >= SMALL else np.zeros(len(observed))
+    counts = least + np.arange(min(size + 1, SMALL))[:, None]
+    # Most genes are so rare that most values of d are impossible.
+    possible = (counts <= np.minimum(detected, size)) & (size - counts <= zeros)
+    d, gene = counts[possible], possible.nonzero()[1]
+    log_total = _log_choose(detected + zeros, size)
+    rank_sum, detected, zeros, ties = rank_sum[gene], detected[gene], zeros[gene], ties[gene]
+    log_weight = _log_choose(detected, d) + _log_choose(zeros, size - d) - log_total[gene]
     expected = (size - d) * (zeros + 1) / 2 + d * (zeros + (detected + 1) / 2)
-    sd = np.maximum(_u_deviation(d, np.maximum(detected - d, 0), ties), 1e-3)
-    return special.logsumexp(log_weight + special.log_ndtr((expected - rank_sum + 0.5) / sd), 0)
+    sd = np.maximum(_u_deviation(d, detected - d, ties), 1e-3)
+    terms = np.full(possible.shape, -np.inf)
+    terms[possible] = log_weight + special.log_ndtr((expected - rank_sum + 0.5) / sd)
+    return special.logsumexp(terms, axis=0)
 
 
 def _log_choose(n: FloatArray, k: FloatArray | int) -> FloatArray:
-    """Minus infinity where k exceeds n."""
     return special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)

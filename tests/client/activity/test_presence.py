@@ -30,13 +30,14 @@ def test_depth_counts_molecules_and_not_their_copies(copies):
     [
         (0, 1e4, 0, "unknown"),
         (0, 1e6, 0, "absent"),
-        (1, 1e4, 0, "present"),
+        (2, 1e4, 0, "unknown"),  # They may be strays.
+        (3, 1e4, 0, "present"),
         (500, 1e8, 1e-4, "absent"),  # Free RNA of a TF that the other cells have.
         (500, 1e8, 5e-6, "present"),
     ],
 )
 def test_verdicts(reads, depth, overall, expected):
-    given = [[reads / depth]], [depth], [overall], [1e-4]
+    given = [[reads / depth]], [[reads]], [depth], [overall], [1e-4]
     present, absent = present_and_absent(*map(np.array, given))
     assert (present.item(), absent.item()) == (expected == "present", expected == "absent")
 

@@ -88,6 +88,7 @@ def test_each_against_the_rest_and_within_types(cells):
     options = {"reference": "=1+1", "sample": "donor", "depth": "none"}
     within = ra.compare(cells, "half", within="cell_type", **options).query("within == 'beta'")
     alone = ra.compare(cells[cells.obs["cell_type"] == "beta"].copy(), "half", **options)
+    within, alone = within.sort_values("tf"), alone.sort_values("tf")
     assert np.allclose(within["pvalue"], alone["pvalue"], atol=0)
 
 

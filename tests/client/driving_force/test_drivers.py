@@ -10,6 +10,7 @@ from driver_accuracy import in_first_ten, judged
 from regatlas.driving_force import graph as driver_graph
 from regatlas.driving_force import regulons as driver_regulons
 from regatlas.driving_force import search as driver_search
+from regatlas.stats import ClusterTests
 from textbook import textbook_tfs
 
 TFS = [f"tf{number}" for number in range(12)]
@@ -85,7 +86,7 @@ def test_known_drivers_of_the_pancreas(ranked):
         assert "low" not in set(found["confidence"])
     confidence, evidence = of(ranked["tfs"], "beta").loc["NKX6-1", ["confidence", "evidence"]]
     assert confidence == "high"
-    for kind in ("regulon above other cells", "mRNA above other cells", "expected in Beta cells"):
+    for kind in ("targets above other cells", "mRNA above other cells", "expected in Beta cells"):
         assert kind in evidence
     assert ranked["tfs"].groupby("cluster")["score"].is_monotonic_decreasing.all()
 
@@ -135,6 +136,16 @@ def test_shuffled_labels_give_no_drivers(pancreas):
     assert list(table.columns[:3]) == ["cluster", "tf", "rank"]
     with pytest.raises(ra.InputError, match="'1' has no network: no gene is higher"):
         ra.driver_network(pancreas, 1)
+
+
+@pytest.mark.parametrize(("fdr", "confidence"), [(0.04, "medium"), (0.2, "low"), (0.3, None)])
+def test_the_best_markers_fdr_decides_how_far_drivers_are_trusted(fdr, confidence, monkeypatch):
+    cells, true_padj = simulated(50, 50), ClusterTests.padj.func
+    weakened = property(lambda tests: np.maximum(true_padj(tests), fdr))
+    monkeypatch.setattr(ClusterTests, "padj", weakened)
+    found = of(drivers(cells), "on")["confidence"]
+    assert found.get("tf0") == confidence
+    assert found.empty == (confidence is None)
 
 
 def test_your_own_regulons_reach_sources_that_are_no_genes():

@@ -73,6 +73,20 @@ def test_random_labels_give_almost_no_discoveries(cells, size, method):
     assert (table["padj"] < 0.05).sum() <= 2
 
 
+def test_a_few_cells_that_happen_to_agree_have_no_markers():
+    """Simulated deep cells: a gene is high or, in a fifth of them, has dropped out."""
+    rng = np.random.default_rng(0)
+    values = rng.normal(6, 0.3, (200, 1000)) * (rng.random((200, 1000)) > 0.2)
+    values[:12, :5] = rng.normal(12, 0.3, (12, 5))
+    cells = anndata.AnnData(values, {"few": np.arange(200) < 12})
+    found = {}
+    for method in ("auto", "welch"):
+        table = ra.differential_expression(cells, "few", method=method, scale="log")
+        found[method] = set(table.query("cluster == 'True' and padj < 0.05")["gene"])
+    assert found["auto"] == set(cells.var_names[:5])
+    assert len(found["welch"]) > 30
+
+
 def test_unusable_clusters_are_explained(cells):
     with pytest.raises(ra.InputError, match=r"Run ra\.cluster first"):
         ra.differential_expression(cells)

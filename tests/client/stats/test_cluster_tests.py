@@ -86,7 +86,14 @@ def test_auto_follows_cluster_size_and_skips_single_cells():
     assert auto.tested.tolist() == [False, True, True, True]
     assert np.isnan(auto.padj[0]).all()
     np.testing.assert_equal(auto.log_p[1], cluster_tests_of(matrix, codes, "wilcoxon").log_p[1])
-    np.testing.assert_equal(auto.log_p[2], cluster_tests_of(matrix, codes, "welch").log_p[2])
+    two = values[codes == 2], values[codes != 2]
+    welch, student = (
+        stats.ttest_ind(*two, equal_var=pooled, alternative="greater").pvalue
+        for pooled in (False, True)
+    )
+    np.testing.assert_allclose(
+        auto.pvalue[2], np.where(welch < 0.5, np.maximum(welch, student), welch)
+    )
     assert auto.methods[3] == "wilcoxon"
     assert cluster_tests_of(matrix, codes, paper=True).methods[1:] == ["wilcoxon", "welch", "welch"]
 

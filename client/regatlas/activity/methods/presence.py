@@ -1,7 +1,8 @@
 """Tells a TF that a group of cells does not express from one whose mRNA dropped out.
 
-Levels are shares of a group's pooled reads. A TF is present if its reads exceed the background,
-absent if they do not and are also too few for a TF that is expressed, and otherwise unknown.
+Levels are shares of a group's pooled reads. A TF is present if its reads exceed the background
+and come from several cells. It is absent if they do not exceed it and are also too few for a TF
+that is expressed. Otherwise it is unknown.
 """
 
 from typing import NamedTuple
@@ -23,6 +24,8 @@ LEAK = 0.05
 HIGHEST_LEAK = 3e-6
 # Free RNA and doublets make up to this share of a droplet's reads.
 AMBIENT_SHARE = 0.1
+# Reads in fewer cells than this may be strays, or a doublet's.
+FEWEST_CELLS = 3
 # One protocol may catch a gene at this share of the rate of another.
 POOR_CAPTURE = 1 / 3
 # Reads are too few if a TF that is expressed gives so few less often than this.
@@ -64,13 +67,19 @@ def pooled_depth(shares: FloatArray, detected: FloatArray) -> FloatArray:
 
 
 def present_and_absent(
-    shares: FloatArray, depth: FloatArray, overall: FloatArray, expressed: FloatArray
+    shares: FloatArray,
+    cells: FloatArray,
+    depth: FloatArray,
+    overall: FloatArray,
+    expressed: FloatArray,
 ) -> tuple[BoolArray, BoolArray]:
-    """For groups x TFs. ``overall`` is each TF's level in all the cells, which is that of free RNA.
+    """For groups x TFs, of which ``cells`` counts the cells with a read.
 
+    ``overall`` is each TF's level in all the cells, which is that of free RNA.
     Reads k are too few if P(K <= k) < SURPRISE for K ~ Poisson(depth x expressed x POOR_CAPTURE).
     """
     background = np.minimum(LEAK * expressed, HIGHEST_LEAK) + AMBIENT_SHARE * overall
-    present = shares > np.minimum(background, expressed * POOR_CAPTURE)
+    above = shares > np.minimum(background, expressed * POOR_CAPTURE)
     reads, expected = depth[:, None] * shares, depth[:, None] * expressed * POOR_CAPTURE
-    return present, ~present & (special.gammaincc(reads + 1, expected) < SURPRISE)
+    too_few = special.gammaincc(reads + 1, expected) < SURPRISE
+    return above & (cells >= FEWEST_CELLS), ~above & too_few

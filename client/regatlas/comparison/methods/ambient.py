@@ -11,9 +11,7 @@ from scipy import sparse
 
 from regatlas.numeric.arrays import FloatArray, IntArray
 
-FOREIGN = (
-    0.3  # A gene below this share of the soup's rate is not the type's: few droplets are worse.
-)
+FOREIGN = 0.3  # Below this share of the soup's rate, a gene is not a type's own.
 FEWEST_SOUP_READS = 100  # With fewer expected in pure soup, 1% of soup is less than one read.
 FEWEST_MARKERS = 10  # for a median that a few truly changed genes do not move
 LEAST_EXCESS = 0.01  # Less is within the error of the estimate.

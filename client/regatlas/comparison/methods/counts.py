@@ -74,9 +74,8 @@ def _quantiles(values: FloatArray, owner: IntArray, n_owners: int, share: float)
     keys = np.sort(owner << 32 | values.astype(np.float32).view(np.uint32))
     sizes = np.bincount(owner, minlength=n_owners)
     places = np.minimum(np.cumsum(sizes) - sizes + (share * sizes).astype(int), len(keys) - 1)
-    return np.where(sizes > 0, keys[places].astype(np.uint32).view(np.float32), np.nan).astype(
-        float
-    )
+    found = keys[places].astype(np.uint32).view(np.float32)
+    return np.where(sizes > 0, found.astype(float), np.nan)
 
 
 def _are_whole(counts: Block) -> bool:

@@ -86,7 +86,7 @@ def relabelled(
 
 
 def redrawn(weights: sparse.csr_matrix, rng: np.random.Generator) -> sparse.csr_matrix:
-    """The paper's null: each regulon by itself gets new targets from the whole universe."""
+    """The paper's null: each regulon by itself gets new targets from all the scored genes."""
     drawn = [rng.choice(weights.shape[1], size, replace=False) for size in np.diff(weights.indptr)]
     return _with_targets(weights, np.concatenate(drawn))
 

@@ -7,7 +7,13 @@ import numpy as np
 from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
 from regatlas.stats.labels import membership
 from regatlas.stats.moderation import moderated
-from regatlas.stats.regression import CoefficientTests, UntestableError, orthonormal
+from regatlas.stats.regression import (
+    CONFOUNDED,
+    TOO_FEW,
+    CoefficientTests,
+    UntestableError,
+    orthonormal,
+)
 
 # These are the published methods' own values.
 LEAST_COUNT, LEAST_TOTAL = 10, 15  # of a gene worth a test: in the median library, and in all
@@ -95,15 +101,10 @@ def _fit(y: FloatArray, weights: FloatArray, model: Model) -> Fit:
     others = orthonormal(inside_blocks(model.covariates, np.ones((len(y), 1))))
     x = inside_blocks(model.x[:, None], np.ones((len(y), 1)))
     if ((x - others @ (others.T @ x)) ** 2).sum() <= 1e-10 * (x**2).sum():
-        raise UntestableError(
-            "the covariates alone tell the groups apart. Leave out the one that does"
-        )
+        raise UntestableError(CONFOUNDED)
     freedom = len(y) - blocks.shape[0] - others.shape[1] - 1
     if freedom < 1:
-        raise UntestableError(
-            f"{len(y)} replicates are too few to estimate their spread. "
-            "Give more, or fewer covariates"
-        )
+        raise UntestableError(TOO_FEW.format(len(y)))
     *columns, x, y = (inside_blocks(each, weights) for each in (*others.T[:, :, None], x, y))
     while columns:
         column = columns.pop()

@@ -11,7 +11,7 @@ import numpy as np
 
 from regatlas.numeric.arrays import BoolArray, FloatArray
 
-_MAX_UPDATES = 99
+_MAX_UPDATES = 99  # the authors' limit
 
 
 def _groups(evidence: FloatArray, one_sided: BoolArray) -> tuple[FloatArray, FloatArray]:

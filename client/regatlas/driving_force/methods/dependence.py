@@ -9,8 +9,8 @@ from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas.numeric.parallel import kernel, thread_map
 
 MIN_CELLS = 4  # A regression on two TFs leaves n - 3 degrees of freedom.
-COLLINEAR = 1e-14
-_TARGETS_PER_PIECE = 128
+COLLINEAR = 1e-14  # Less unexplained variance than this is rounding error.
+_TARGETS_PER_PIECE = 128  # Their correlations stay in the processor's cache.
 
 
 @dataclass(frozen=True)

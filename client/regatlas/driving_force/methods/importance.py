@@ -32,16 +32,16 @@ def node_importance(adjacency: sparse.csr_array, threads: int | None = None) -> 
     graph = adjacency.indptr.astype(np.int64), adjacency.indices.astype(np.int64)
 
     def sum_over_sources(first: int) -> FloatArray:
-        sums = np.zeros((6, n_nodes))
-        hops, order, dominator, *scratch = np.empty((7, n_nodes), np.int64)
-        paths, path_share = np.empty((2, n_nodes))
-        for source in range(first, min(first + _SOURCES_PER_PIECE, n_nodes)):
-            _search(*graph, source, hops, order, dominator, paths, path_share)
-            sums[0] += hops
-            sums[1, order[1:]] += 1 / hops[order[1:]]
-            sums[2] += path_share
-            _delete_each_node(*graph, hops, order, dominator, *scratch, *sums[3:])
-        return sums
+        sources = range(first, min(first + _SOURCES_PER_PIECE, n_nodes))
+        hops = np.empty((len(sources), n_nodes), np.int64)
+        path_share, paths, lost = np.empty(hops.shape), np.empty(n_nodes), np.zeros((3, n_nodes))
+        order, dominator, *scratch = np.empty((6, n_nodes), np.int64)
+        outputs = *scratch, *lost
+        for row, source in enumerate(sources):
+            _search(*graph, source, hops[row], order, dominator, paths, path_share[row])
+            _delete_each_node(*graph, hops[row], order, dominator, *outputs)
+        nearness = np.divide(1, hops, out=np.zeros(hops.shape), where=hops > 0)
+        return np.vstack([np.sum([hops, nearness, path_share], axis=1), lost])
 
     pieces = thread_map(sum_over_sources, range(0, n_nodes, _SOURCES_PER_PIECE), threads)
     hops, nearness, path_share, components, pairs_cut, nearness_lost = np.sum(list(pieces), axis=0)

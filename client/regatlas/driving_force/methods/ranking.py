@@ -4,7 +4,7 @@ import numpy as np
 
 from regatlas.numeric.arrays import FloatArray, IntArray
 
-TOP = 20
+TOP = 20  # the number of leading TFs by which the paper judges its metrics
 
 
 def descending_ranks(values: FloatArray) -> IntArray:

@@ -6,7 +6,7 @@ from scipy import sparse, special
 from regatlas.numeric.arrays import BoolArray, FloatArray
 from regatlas.stats import Moments
 
-LEVEL = 0.05
+LEVEL = 0.05  # The usual level, which the TFs share among them.
 MIN_EFFECT = 0.5  # In standard deviations. With thousands of cells, any difference is significant.
 # A side's variance is blended with the other's as if seen in so many cells. Without that, a small
 # cluster passes only with the TFs whose few scores happen to agree.

@@ -7,7 +7,7 @@ weighted mean. Regulons see through dropout, but relatives share them; mRNA tell
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from regatlas.numeric.arrays import BoolArray, FloatArray
 
@@ -61,19 +61,21 @@ class Support:
         levels = [(score >= HIGH) & is_present & is_active, score >= MEDIUM]
         return np.select(levels, ["high", "medium"], "low")
 
-    def in_words(self, cluster: int, cell_type: str) -> list[str]:
-        """For each TF, the kinds of evidence that speak for it."""
-        kinds = {
-            "regulon above other cells": self.activity,
-            "regulon above the body": self.body_activity,
-            "mRNA above other cells": self.fold,
-            "network hub": self.network,
-            f"expected in {cell_type}": self.known,
-        }
-        notable = np.column_stack([share[cluster] >= NOTABLE for share in kinds.values()])
-        patterns, own = np.unique(notable, axis=0, return_inverse=True)
-        texts = ["; ".join(np.array(list(kinds))[pattern]) for pattern in patterns]
-        return [texts[each] for each in own.ravel()]
+    def in_words(self, cell_types: list[str]) -> NDArray[np.object_]:
+        """For each cluster and TF, the kinds of evidence that speak for it."""
+        kinds: list[tuple[ArrayLike, FloatArray]] = [
+            ("targets above other cells", self.activity),
+            ("targets above a typical cell type", self.body_activity),
+            ("mRNA above other cells", self.fold),
+            ("network hub", self.network),
+            (np.array([[f"expected in {name}"] for name in cell_types], object), self.known),
+        ]
+        words = np.full(self.activity.shape, "", object)
+        for text, share in kinds:
+            notable = share >= NOTABLE
+            words[notable & (words != "")] += "; "
+            words[notable] += np.broadcast_to(text, words.shape)[notable]
+        return words
 
 
 def shares(evidence: FloatArray, least_full: float) -> FloatArray:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from regatlas.comparison.question import lay_out
+from regatlas.comparison.layout import lay_out
 from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas.pipeline.report.findings import Findings
 from regatlas.results.quality import kept_cells

@@ -1,30 +1,36 @@
 """The logistic model that weighs the four metrics. Coefficients start with the intercept."""
 
+from itertools import product
+
 import numpy as np
 from scipy import special
 
 from regatlas.numeric.arrays import BoolArray, FloatArray
+
+_MOST_STEPS = 25  # as in R's glm; the penalised fit needs under ten
 
 
 def ridge_logistic(features: FloatArray, labels: BoolArray) -> FloatArray:
     """Minimise the negative log-likelihood + |weights|^2 / 2, with no weight below zero.
 
     Every metric is built so that more is better. The penalty makes the fit unique although the
-    classes are usually separable.
+    classes are usually separable. Newton's method fits every subset of the few features at once,
+    and the best fit without a negative weight is the answer.
     """
-    from scipy.optimize import minimize
-
-    design = np.column_stack([np.ones(len(labels)), features])
-    penalised = np.arange(design.shape[1]) > 0
-
-    def loss(beta: FloatArray) -> tuple[float, FloatArray]:
-        eta, weights = design @ beta, beta * penalised
-        value = np.sum(np.logaddexp(0, eta) - labels * eta) + weights @ weights / 2
-        return float(value), design.T @ (special.expit(eta) - labels) + weights
-
-    bounds = [(0 if bounded else None, None) for bounded in penalised]
-    options = {"ftol": 1e-15, "gtol": 1e-9}
-    return minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, options=options).x
+    n_features = features.shape[1]
+    subsets = np.array([(1, *used) for used in product((0, 1), repeat=n_features)])
+    design = np.column_stack([np.ones(len(labels)), features]) * subsets[:, None]
+    penalised, beta = np.arange(n_features + 1) > 0, np.zeros(subsets.shape)
+    for _ in range(_MOST_STEPS):
+        eta = np.einsum("sgf,sf->sg", design, beta)
+        mu = special.expit(eta)
+        gradient = np.einsum("sgf,sg->sf", design, mu - labels) + beta * penalised
+        if np.abs(gradient).max() < 1e-9:
+            break
+        curvature = np.einsum("sgf,sg,sge->sfe", design, mu * (1 - mu), design) + np.diag(penalised)
+        beta -= np.linalg.solve(curvature, gradient[..., None])[..., 0]
+    loss = (np.logaddexp(0, eta) - labels * eta).sum(axis=1) + (beta[:, 1:] ** 2).sum(axis=1) / 2
+    return beta[np.where((beta[:, 1:] >= 0).all(axis=1), loss, np.inf).argmin()]
 
 
 def unpenalised_logistic(features: FloatArray, labels: BoolArray) -> FloatArray:
@@ -40,7 +46,7 @@ def unpenalised_logistic(features: FloatArray, labels: BoolArray) -> FloatArray:
     free = np.diff(ranks, prepend=0) > 0
     beta, eps = np.zeros(design.shape[1]), np.finfo(float).eps
     eta, deviance = special.logit((labels + 0.5) / 2), np.inf
-    for _ in range(25):
+    for _ in range(_MOST_STEPS):
         extreme = np.abs(eta) > 30
         odds = np.where(extreme, eps ** -np.sign(eta), np.exp(np.clip(eta, -30, 30)))
         mu = odds / (1 + odds)

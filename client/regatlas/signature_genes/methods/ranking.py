@@ -9,10 +9,10 @@ from regatlas.signature_genes.methods.logistic import ridge_logistic, unpenalise
 from regatlas.signature_genes.methods.metrics import METRICS, GeneEvidence
 from regatlas.stats import benjamini_hochberg
 
-LEAST_MARKERS = 2
-LEAST_FOLD = 1.5
-LEAST_FRACTION = 0.25
-PAPER_FRACTION = 0.8
+LEAST_MARKERS = 2  # One marker could be any gene's accident.
+LEAST_FOLD = 1.5  # the R package's
+PAPER_FRACTION = 0.8  # of a cluster's cells that must detect the gene, in the R package
+LEAST_FRACTION = 0.25  # the same for droplets, where dropout hides good markers from that rule
 COMMON, UNIQUE, TEST, SIMILARITY = range(len(METRICS))
 
 

@@ -51,7 +51,8 @@ def test_ridge_fit_matches_scikit_learn(overlapping_classes):
     peer = LogisticRegression(tol=1e-10).fit(features, labels)
     expected = [*peer.intercept_, *peer.coef_[0]]
     np.testing.assert_allclose(ridge_logistic(features, labels), expected, atol=1e-5)
-    assert ridge_logistic(features * [1, 1, -1], labels)[3] == 0
+    without_third = ridge_logistic(features[:, :2], labels)
+    np.testing.assert_allclose(ridge_logistic(features * [1, 1, -1], labels), [*without_third, 0])
 
 
 def test_unpenalised_fit_matches_statsmodels_and_drops_aliased_features(overlapping_classes):
