@@ -10,6 +10,7 @@ from driver_accuracy import in_first_ten, judged
 from regatlas.driving_force import graph as driver_graph
 from regatlas.driving_force import regulons as driver_regulons
 from regatlas.driving_force import search as driver_search
+from regatlas.driving_force.methods import support
 from regatlas.stats import ClusterTests
 from textbook import textbook_tfs
 
@@ -143,6 +144,7 @@ def test_the_best_markers_fdr_decides_how_far_drivers_are_trusted(fdr, confidenc
     cells, true_padj = simulated(50, 50), ClusterTests.padj.func
     weakened = property(lambda tests: np.maximum(true_padj(tests), fdr))
     monkeypatch.setattr(ClusterTests, "padj", weakened)
+    monkeypatch.setattr(support, "MEDIUM", 0.2)  # The simulated TFs have no regulons.
     found = of(drivers(cells), "on")["confidence"]
     assert found.get("tf0") == confidence
     assert found.empty == (confidence is None)
