@@ -9,7 +9,8 @@ from scipy import sparse
 from regatlas.errors import InputError, examples
 from regatlas.genes import GeneIndex, GeneMatch
 from regatlas.matrix.interpreting import match_genes
-from regatlas.matrix.methods.scale import HIGHEST_LOG, Scale, ScaledValuesError, recognise
+from regatlas.matrix.methods.evidence import HIGHEST_LOG
+from regatlas.matrix.methods.scale import Scale, ScaledValuesError, recognise
 from regatlas.notes import note
 from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas_builder.contents import gene_keys

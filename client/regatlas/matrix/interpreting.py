@@ -28,6 +28,7 @@ from regatlas.matrix.methods.scale import (
     Scale,
     ScaledValuesError,
     ScaleOption,
+    UndecidedScaleError,
     base_of_logged_counts,
     recognise,
     unlogged_counts,
@@ -200,14 +201,7 @@ def _interpret(
     try:
         # scanpy's scale leaves each gene's spread in var.
         was_scaled = layer == "X" and "std" in var
-        sample = _sample(matrix)
-        scale = recognise(sample, option, available.log_base, was_scaled)
-        if base := base_of_logged_counts(sample, scale):
-            matrix = CorrectedMatrix(matrix, Unlogged(base))
-            scale = unlogged_counts(_sample(matrix))
-        elif not own.all() and (restored := _renormalised(stored, scale)):
-            matrix = CorrectedMatrix(matrix, restored)
-            scale = recognise(_sample(matrix), option, available.log_base)
+        matrix, scale = _with_scale(matrix, stored, option, available.log_base, was_scaled)
     except CellError as error:
         raise error.named(available.cells, var.index[own]) from None
     left_out = (
@@ -218,20 +212,42 @@ def _interpret(
     )
 
 
+def _with_scale(
+    rna: Matrix, stored: Matrix, option: ScaleOption, log_base: float | None, was_scaled: bool
+) -> tuple[Matrix, Scale]:
+    """The scale of the cells' RNA, and its matrix, mended if it was not normalised by itself."""
+    sample = _sample(rna)
+    try:
+        scale = recognise(sample, option, log_base, was_scaled)
+    except UndecidedScaleError:  # Without the other features, the cells' totals may differ.
+        if rna is stored or (restored := _renormalised(stored, None)) is None:
+            raise
+    else:
+        if base := base_of_logged_counts(sample, scale):
+            counts = CorrectedMatrix(rna, Unlogged(base))
+            return counts, unlogged_counts(_sample(counts))
+        is_normalised = scale.kind != "counts" and not scale.offset
+        restored = _renormalised(stored, scale) if is_normalised and rna is not stored else None
+        if restored is None:
+            return rna, scale
+    mended = CorrectedMatrix(rna, restored)
+    return mended, recognise(_sample(mended), option, log_base)
+
+
 def _in_words(kinds: Kinds, names: pd.Index) -> str:
     found = {kind: names[kinds == kind] for kind in pd.unique(kinds) if kind}
     return "; ".join(f"{kind} ({len(own):,}: {examples(own, 3)})" for kind, own in found.items())
 
 
-def _renormalised(stored: Matrix, of_rna: Scale) -> Renormalised | None:
+def _renormalised(stored: Matrix, of_rna: Scale | None) -> Renormalised | None:
     """If the cells were brought to one total that counted the features now left out."""
-    if of_rna.kind == "counts" or of_rna.offset:
-        return None
     try:
         of_all = recognise(_sample(stored))
     except (InputError, CellError):
         return None
-    if of_all.kind != of_rna.kind or of_all.total is None or of_all.total == of_rna.total:
+    if of_all.kind == "counts" or of_all.total is None:
+        return None
+    if of_rna is not None and (of_all.kind != of_rna.kind or of_all.total == of_rna.total):
         return None
     return Renormalised(of_all.total, of_all.base if of_all.kind == "log" else None)
 

@@ -1,5 +1,6 @@
 """The files that a run writes."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
@@ -13,7 +14,7 @@ from regatlas.matrix.matrices import row_ranges
 from regatlas.pipeline.folder import REPORT
 from regatlas.pipeline.large import is_large
 from regatlas.pipeline.report.findings import Findings
-from regatlas.results.activity import FOUND_ACTIVITY_KEY, stored_activity
+from regatlas.results.activity import ACTIVITY_KEY, FOUND_ACTIVITY_KEY, stored_activity
 from regatlas.results.comparison import COMPARE
 from regatlas.results.driving_force import DRIVERS
 from regatlas.results.pipeline import RUN
@@ -45,18 +46,32 @@ def check_storable(cells: AnnData) -> None:
 
 
 def write_files(findings: Findings, atlas: Atlas, folder: Path) -> None:
-    """The table of a step that was left out has a header and no rows."""
+    cells, large = findings.cells, is_large(findings.cells)
+    activity = stored_activity(cells, FOUND_ACTIVITY_KEY if large else ACTIVITY_KEY)
+    with ThreadPoolExecutor(1) as beside:  # Arrow writes while Python draws the page.
+        written = beside.submit(_write_parquet if large else _write_csv, activity, folder)
+        _write_page(findings, atlas, folder)
+        _write_tables(findings, folder)
+        written.result()
+    if large:
+        cells = AnnData(obs=cells.obs, var=cells.var, obsm=dict(cells.obsm), uns=cells.uns)
+    write_cells(cells, folder / "result.h5ad")  # Last, so that the cells keep the page's map.
+
+
+def _write_page(findings: Findings, atlas: Atlas, folder: Path) -> None:
     from regatlas.pipeline.report.page import write_page  # Loads matplotlib.
 
-    cells = findings.cells
-    # First, so that the cells keep the page's map.
     for picture in write_page(findings, atlas, folder / REPORT):
         (folder / picture.file).write_bytes(picture.svg)
+
+
+def _write_tables(findings: Findings, folder: Path) -> None:
+    """The table of a step that was left out has a header and no rows."""
     write_table(findings.assignments, folder / "clusters.csv")
     write_table(findings.summary, folder / "summary.csv")
     for name, columns in _COLUMNS.items():
         table = getattr(findings, name)
-        if name != "comparison" or "by" in RUN.parameters(cells):
+        if name != "comparison" or "by" in RUN.parameters(findings.cells):
             write_table(
                 pd.DataFrame(columns=columns) if table is None else table, folder / f"{name}.csv"
             )
@@ -70,18 +85,14 @@ def write_files(findings: Findings, atlas: Atlas, folder: Path) -> None:
     for name, table in where_they_apply.items():
         if table is not None:
             write_table(table, folder / f"{name}.csv")
-    (_write_large if is_large(cells) else _write_ordinary)(cells, folder)
 
 
-def _write_ordinary(cells: AnnData, folder: Path) -> None:
-    write_rounded(stored_activity(cells), "cell", folder / "activity.csv", ACTIVITY_DECIMALS)
-    write_cells(cells, folder / "result.h5ad")
+def _write_csv(activity: pd.DataFrame, folder: Path) -> None:
+    write_rounded(activity, "cell", folder / "activity.csv", ACTIVITY_DECIMALS)
 
 
-def _write_large(cells: AnnData, folder: Path) -> None:
-    found = stored_activity(cells, FOUND_ACTIVITY_KEY)
-    pieces = (found.iloc[slice(*rows)] for rows in row_ranges(len(found), _CELLS_PER_ROW_GROUP))
+def _write_parquet(activity: pd.DataFrame, folder: Path) -> None:
+    groups = row_ranges(len(activity), _CELLS_PER_ROW_GROUP)
+    pieces = (activity.iloc[start:stop] for start, stop in groups)
     named = (piece.reset_index(names="cell", allow_duplicates=True) for piece in pieces)
     write_pieces(named, folder / "activity.parquet")
-    results = AnnData(obs=cells.obs, var=cells.var, obsm=dict(cells.obsm), uns=cells.uns)
-    write_cells(results, folder / "result.h5ad")

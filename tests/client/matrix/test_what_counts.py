@@ -101,6 +101,18 @@ def test_spike_ins_are_taken_out_of_a_total_that_counted_them(right, network, no
     np.testing.assert_allclose(found, clean, atol=1e-6)
 
 
+def test_a_total_that_counted_spike_ins_tells_the_scale(right, network):
+    """These logarithms of TPM have no ladder of counts, and too long a tail to be taken as logs."""
+    rng = np.random.default_rng(0)
+    tpm = rng.lognormal(0, 4, right.shape)
+    spikes = tpm.sum(axis=1, keepdims=True) * rng.uniform(0.1, 1, (90, 1))
+    given = cells_of(log_normalised(np.hstack([tpm, spikes])), [*right.var_names, "ERCC-00002"])
+    clean = ra.score(cells_of(log_normalised(tpm), right.var_names), network=network)
+    np.testing.assert_allclose(ra.score(given, network=network), clean, atol=1e-6)
+    with pytest.raises(ra.InputError, match="fits more than one scale"):
+        ra.score(given[:, :-1].copy(), network=network)
+
+
 @pytest.mark.parametrize("marked_by", ["prefix", "genome", "case"])
 def test_a_xenograft_s_other_species_is_rejected_and_counted(marked_by, network, capsys):
     cells = anndata.read_h5ad(FAILING / "xenograft" / "cells.h5ad")

@@ -7,6 +7,7 @@ import numpy as np
 from regatlas.matrix.methods.blocks import Block
 from regatlas.matrix.methods.rows import (
     Conversion,
+    RowBuffer,
     RowPlan,
     SummedOrCentredGenes,
     converted,
@@ -57,7 +58,7 @@ def block_moments(block: Block, rows: IntArray, totals: FloatArray, plan: RowPla
 def _about_centre(block: Block, rows: IntArray, totals: FloatArray, plan: RowPlan) -> GeneMoments:
     special = plan.special
     of_columns, of_special = np.zeros((block.n_columns, 2)), np.zeros((len(special.slots), 2))
-    how = plan.conversion, special, row_buffer(block)
+    how = plan.conversion, special, row_buffer(block, special), 2 * special.parts
     _add_block(block, rows, totals, *how, of_columns.reshape(-1), of_special)
     total, squares, centre = np.zeros((3, plan.n_slots + 1))  # Dropped columns land in the last.
     total[plan.slots], squares[plan.slots] = of_columns.T
@@ -74,11 +75,12 @@ def _add_block(
     totals: FloatArray,
     how: Conversion,
     special: SummedOrCentredGenes,
-    buffer: FloatArray,
+    buffer: RowBuffer,
+    places: IntArray,
     sums: FloatArray,
     special_sums: FloatArray,
 ) -> None:
-    places, values = 2 * special.parts, np.empty(len(special.slots))
+    values = buffer.of_special
     for row in rows:
         start, stop = block.starts[row], block.starts[row + 1]
         data, columns = block.data[start:stop], block.columns[start:stop]

@@ -20,6 +20,7 @@ from regatlas.activity.methods.tiles import TILE, new_tile, weighted_rows
 from regatlas.matrix.methods.blocks import Block, CellTotals
 from regatlas.matrix.methods.rows import (
     Conversion,
+    RowBuffer,
     SummedOrCentredGenes,
     converted,
     plan_rows,
@@ -52,6 +53,17 @@ class GeneTerms(NamedTuple):
     m_squares: float
 
 
+class _Workspace(NamedTuple):
+    buffer: RowBuffer
+    tile: FloatArray
+    flat_tile: FloatArray
+    part_places: IntArray  # in the flat tile, for its first cell
+    special_columns: NDArray[np.uint32]  # among the gene terms
+    z_sum: FloatArray
+    z_squares: FloatArray
+    dots: FloatArray  # regulons × the tile's cells
+
+
 class Scorer(NamedTuple):
     """All that scoring a block needs; small enough to send to another machine."""
 
@@ -64,7 +76,18 @@ class Scorer(NamedTuple):
         """Cells × regulons. NaN for an empty cell, and wherever r does not exist."""
         scores = np.empty((block.n_rows, len(self.regulons.weight_sum))) if out is None else out
         tile = new_tile(int(self.genes.tile_rows.max()) + 1)
-        _score_block(block, survey.total, *self, row_buffer(block), tile, scores)
+        space = _Workspace(
+            row_buffer(block, self.special),
+            tile,
+            tile.reshape(-1),
+            self.genes.tile_rows[self.special.parts].astype(np.int64) * TILE,
+            np.arange(block.n_columns, len(self.genes.tile_rows), dtype=np.uint32),
+            np.empty(TILE),
+            np.empty(TILE),
+            np.empty((scores.shape[1], TILE)),
+        )
+        space.special_columns.flags.writeable = False  # as a block's are, to share compiled code
+        _score_block(block, survey.total, *self, space, scores)
         scores[survey.empty(self.conversion.offset)] = np.nan
         return scores
 
@@ -111,18 +134,14 @@ def _score_block(
     special: SummedOrCentredGenes,
     genes: GeneTerms,
     regulons: Regulons,
-    buffer: FloatArray,
-    tile: FloatArray,
+    space: _Workspace,
     scores: FloatArray,
 ) -> None:
-    n_genes, flat_tile = genes.n_genes, tile.reshape(-1)
-    part_places = genes.tile_rows[special.parts].astype(np.int64) * TILE
-    of_special = np.empty(len(special.slots))
-    special_columns = np.arange(block.n_columns, len(genes.tile_rows)).astype(np.uint32)
-    z_sum, z_squares, dots = np.empty(TILE), np.empty(TILE), np.empty((scores.shape[1], TILE))
+    buffer, tile, flat_tile, part_places, special_columns, z_sum, z_squares, dots = space
+    n_genes, of_special = genes.n_genes, buffer.of_special
     for first in range(0, len(totals), TILE):
         n_cells = min(TILE, len(totals) - first)
-        flat_tile[:] = 0.0
+        flat_tile.fill(0.0)
         for cell in range(n_cells):
             start, stop = block.starts[first + cell], block.starts[first + cell + 1]
             data, columns, own = block.data[start:stop], block.columns[start:stop], flat_tile[cell:]

@@ -16,11 +16,12 @@ from regatlas.activity.scoring.options import ScoreOptions, Standardise
 from regatlas.arguments import check_choice
 from regatlas.atlas import Atlas, Network
 from regatlas.atlas.opening import open_atlas
-from regatlas.errors import InputError, examples
+from regatlas.errors import InputError, counted, examples
 from regatlas.io.network_import import user_network
 from regatlas.notes import note, warn
 from regatlas.numeric.arrays import BoolArray, FloatArray
 
+USUAL_WEAK_SHARE = 0.01  # In any data, a few of all the TFs have only silent targets.
 MOST_EMPTY_ROWS = 50_000  # rows of NaN in a result; an unfiltered 10x matrix would give millions
 
 
@@ -84,9 +85,10 @@ class Scores:
         self.coverage = self.alignment.coverage.assign(varying=0)
         self.coverage.loc[self.coverage["scored"], "varying"] = varying
         if (weak := varying < min_coverage).any():
-            warn(
-                f"{weak.sum():,} TFs have fewer than {min_coverage} targets that vary between "
-                f"these cells, so their scores say little: "
+            say = warn if weak.mean() > USUAL_WEAK_SHARE else note
+            say(
+                f"With fewer than {min_coverage} targets that vary between these cells, the scores "
+                f"of {counted(weak.sum(), 'TF')} say little: "
                 f"{examples(self.alignment.tfs[weak], 10)}."
             )
 

@@ -166,7 +166,8 @@ def _measured(
 ) -> tuple[IntArray, FloatArray, FloatArray]:
     """Each cell's number of genes at the level, its linear sum of ``genes``, and that of all."""
     ln_base, unit = (0.0, 1.0) if undo is None else astuple(undo)
-    counts, sums = _count_and_sum(piece.data, piece.indices, piece.indptr, level, genes, ln_base)
+    counts, sums = np.zeros(piece.shape[0], np.int64), np.zeros(piece.shape[0])
+    _count_and_sum(piece.data, piece.indices, piece.indptr, level, genes, ln_base, counts, sums)
     if total is not None or not genes.any():
         return counts, unit * sums, np.full(len(sums), total or 1.0)
     running = np.append(0, np.cumsum(_beside_linear(undo, places, piece)[2], dtype=float))
@@ -181,9 +182,10 @@ def _count_and_sum(
     level: float,
     summed: BoolArray,
     ln_base: float,
-) -> tuple[IntArray, FloatArray]:
+    counts: IntArray,
+    sums: FloatArray,
+) -> None:
     """``ln_base`` is 0 for linear values."""
-    counts, sums = np.zeros(len(indptr) - 1, np.int64), np.zeros(len(indptr) - 1)
     for row in range(len(counts)):
         values, genes = data[indptr[row] : indptr[row + 1]], indices[indptr[row] : indptr[row + 1]]
         count = 0
@@ -193,7 +195,6 @@ def _count_and_sum(
         for entry in range(len(values)):
             if summed[np.uint32(genes[entry])] and values[entry] > 0:
                 sums[row] += math.expm1(values[entry] * ln_base) if ln_base else values[entry]
-    return counts, sums
 
 
 @kernel()

@@ -22,7 +22,8 @@ def dense_part(
 
     def fill(start: int) -> None:
         own = slice(start, start + _CELLS_PER_PIECE)
-        _fill(matrix.data, matrix.indices, matrix.indptr, rows[own], places, part[own])
+        line = np.zeros(len(columns) + 1, part.dtype)  # Genes that are not wanted land in the last.
+        _fill(matrix.data, matrix.indices, matrix.indptr, rows[own], places, line, part[own])
 
     if len(rows) <= _CELLS_PER_PIECE:  # Starting a thread would take longer.
         fill(0)
@@ -38,9 +39,9 @@ def _fill(
     indptr: IntArray,
     rows: IntArray,
     places: IntArray,
+    line: FloatArray,
     part: FloatArray,
 ) -> None:
-    line = np.zeros(part.shape[1] + 1, part.dtype)  # Genes that are not wanted land in the last.
     for number, row in enumerate(rows):
         values, genes = data[indptr[row] : indptr[row + 1]], indices[indptr[row] : indptr[row + 1]]
         for entry in range(len(values)):

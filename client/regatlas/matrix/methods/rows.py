@@ -78,15 +78,24 @@ def _special(slots: IntArray, centres: FloatArray) -> SummedOrCentredGenes:
     return SummedOrCentredGenes(np.flatnonzero(is_special), centres[is_special], parts, starts)
 
 
-def row_buffer(block: Block) -> FloatArray:
-    """Scratch space for ``converted``; each thread needs its own."""
-    return np.empty(_TABLE_SIZE + 2 * block.n_columns)
+class RowBuffer(NamedTuple):
+    """Scratch space for one thread. It is made outside the kernels, which then compile faster."""
+
+    table: FloatArray
+    values: FloatArray
+    entries: NDArray[np.uint32]  # each value's place in the table; 0 if it has none
+    of_special: FloatArray
+
+
+def row_buffer(block: Block, special: SummedOrCentredGenes) -> RowBuffer:
+    values, entries = np.empty(block.n_columns), np.empty(block.n_columns, np.uint32)
+    return RowBuffer(np.empty(_TABLE_SIZE), values, entries, np.empty(len(special.slots)))
 
 
 @kernel()
-def converted(data: NDArray[Any], total: float, how: Conversion, buffer: FloatArray) -> FloatArray:
+def converted(data: NDArray[Any], total: float, how: Conversion, buffer: RowBuffer) -> FloatArray:
     """A row's stored values, whose sum is ``total``, on the scale that is wanted."""
-    table, values = buffer[:_TABLE_SIZE], buffer[_TABLE_SIZE : _TABLE_SIZE + len(data)]
+    table, values, entries = buffer.table, buffer.values[: len(data)], buffer.entries
     for k in range(len(data)):
         values[k] = data[k] - how.offset
     if how.kind == _COUNTS:
@@ -98,7 +107,6 @@ def converted(data: NDArray[Any], total: float, how: Conversion, buffer: FloatAr
             return values
         for count in range(_TABLE_SIZE):
             table[count] = math.log(1.0 + count * factor)
-        entries = buffer[_TABLE_SIZE + len(data) :].view(np.uint32)  # 0 for what the table lacks
         for k in range(len(values)):  # A loop of its own, so that it is vectorised.
             whole = np.int32(values[k] if values[k] < _TABLE_SIZE else 0.0)
             entries[k] = whole if (whole == values[k]) & (whole > 0) else 0
@@ -143,7 +151,8 @@ def normalised(block: Block, totals: FloatArray, plan: RowPlan, dtype: Any) -> t
     values, slots = np.empty(len(block.data), dtype), np.empty(len(block.data), np.uint32)
     starts, route = np.zeros(block.n_rows + 1, np.int64), plan.slots.astype(np.int32)
     route[plan.special.parts] = -2 - np.arange(len(plan.special.parts))
-    how = plan.conversion, plan.special, route, row_buffer(block)
+    aside = np.zeros(len(plan.special.parts)), np.arange(len(plan.special.parts))
+    how = plan.conversion, plan.special, route, row_buffer(block, plan.special), *aside
     in_order = _write_normalised(block, totals, *how, values, slots, starts)
     return from_csr(
         values[: starts[-1]], slots[: starts[-1]].view(np.int32), starts, plan.n_slots
@@ -157,14 +166,15 @@ def _write_normalised(
     how: Conversion,
     special: SummedOrCentredGenes,
     route: IntArray,
-    buffer: FloatArray,
+    buffer: RowBuffer,
+    aside: FloatArray,
+    places: IntArray,
     out_values: FloatArray,
     out_slots: NDArray[np.uint32],
     out_starts: IntArray,
 ) -> bool:
     """``route`` is per column: its slot, -1 to drop it, or -2 - i for part i."""
-    aside, places = np.zeros(len(special.parts)), np.arange(len(special.parts))
-    of_special, in_order = np.empty(len(special.slots)), True
+    of_special, in_order = buffer.of_special, True
     for row in range(len(totals)):
         start, stop, first = block.starts[row], block.starts[row + 1], out_starts[row]
         values, columns = (

@@ -11,8 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from regatlas.errors import InputError
-from regatlas.matrix.methods.evidence import BASES, ScaleEvidence
-from regatlas.matrix.methods.evidence import HIGHEST_LOG as HIGHEST_LOG
+from regatlas.matrix.methods.evidence import BASES, HIGHEST_LOG, ScaleEvidence
 
 ScaleKind = Literal["counts", "linear", "log"]
 ScaleOption = Literal["auto", "counts", "linear", "log"]
@@ -23,6 +22,10 @@ ASK = "Say which with --scale counts, linear or log (scale= in Python)."
 
 class ScaledValuesError(InputError):
     """The genes are already centred or scaled, so the expression levels are gone."""
+
+
+class UndecidedScaleError(InputError):
+    """The values fit more than one scale."""
 
 
 @dataclass(frozen=True)
@@ -200,4 +203,4 @@ def mixture_error(detail: str = "") -> InputError:
 
 
 def _undecided(what: str) -> InputError:
-    return InputError(f"The values {what}, which fits more than one scale. {ASK}")
+    return UndecidedScaleError(f"The values {what}, which fits more than one scale. {ASK}")
