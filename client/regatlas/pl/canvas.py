@@ -1,6 +1,6 @@
 """What all plots share: their axes, colours, legends, and the handling of users' text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from colorsys import hls_to_rgb
 from typing import Any
 
@@ -16,6 +16,7 @@ from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
 from regatlas.numeric.arrays import FloatArray
+from regatlas.pl.labelling import label_places
 
 # Okabe and Ito's colours for colour-blind readers, with indigo and wine for yellow and black.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#332288", "#882255")
@@ -34,21 +35,14 @@ ROW = 0.16  # inches for a line of small text
 LONGEST_LABEL = 60  # characters
 MOST_INCHES = 72
 MOST_IN_LEGEND = 60
+MOST_SHAPES = 1000  # More points or lines become pixels in a PDF or SVG, which editors open faster.
 _WIDER_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
     *("Arial Unicode MS", "Hiragino Sans", "Microsoft YaHei", "Malgun Gothic", "Nirmala UI"),
 )
 
 
-def axes(ax: Axes | None, width: float = 4.6, height: float = 3.6, **kind: Any) -> Axes:
-    """The user's axes, or those of a new figure of so many inches."""
-    if ax is not None:
-        return ax
-    size = min(width, MOST_INCHES), min(height, MOST_INCHES)
-    return plt.figure(figsize=size, layout="constrained").add_subplot(**kind)
-
-
-class _Panels(Figure):
+class _NotebookFigure(Figure):
     """A notebook would show a returned figure twice: as the cell's value, and as an open figure."""
 
     def _repr_html_(self) -> str | None:
@@ -57,14 +51,27 @@ class _Panels(Figure):
         return super()._repr_html_()
 
 
+def _pyplot_figure(width: float, height: float) -> Figure:
+    size = min(width, MOST_INCHES), min(height, MOST_INCHES)
+    return plt.figure(figsize=size, layout="constrained", FigureClass=_NotebookFigure)
+
+
+def axes(ax: Axes | None, width: float = 4.6, height: float = 3.6) -> Axes:
+    """The user's axes, or those of a new figure of so many inches."""
+    return _pyplot_figure(width, height).add_subplot() if ax is None else ax
+
+
 def panels(
-    count: int, columns: int = 3, width: float = 3.2, height: float = 2.6
+    count: int,
+    columns: int,
+    width: float,
+    height: float,
+    new_figure: Callable[[float, float], Figure] = _pyplot_figure,
 ) -> tuple[Figure, list[Axes]]:
     """A new figure with a grid of axes, each of so many inches."""
     columns = min(columns, count)
     rows = -(-count // columns)
-    size = columns * width, rows * height
-    figure = plt.figure(figsize=size, layout="constrained", FigureClass=_Panels)
+    figure = new_figure(columns * width, rows * height)
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
@@ -100,8 +107,8 @@ def lines_named(names: Iterable[object]) -> list[tuple[object, dict[str, Any]]]:
 
 
 def dots(ax: Axes, x: Any, y: Any, **style: Any) -> Any:
-    """A scatter whose points shrink as they multiply, and then become pixels in a PDF or SVG."""
-    style = {"s": dot_size(len(x)), "linewidths": 0, "rasterized": len(x) > 1000} | style
+    """A scatter whose points shrink as they multiply."""
+    style = {"s": dot_size(len(x)), "linewidths": 0, "rasterized": len(x) > MOST_SHAPES} | style
     return ax.scatter(x, y, **style)
 
 
@@ -158,6 +165,8 @@ def colour_bar(ax: Axes, colours: ScalarMappable, label: str) -> Colorbar:
     bar = ax.figure.colorbar(colours, cax=place, extend=("neither", "min", "max", "both")[beyond])
     bar.set_label(label, fontsize=SMALL)
     place.tick_params(labelsize=SMALL, length=2)
+    if bar.solids is not None:
+        bar.solids.set(rasterized=False, edgecolor="face")
     return bar
 
 
@@ -197,36 +206,21 @@ def name_points(
     on_axes = (ax.transData - ax.transAxes).transform
     anchors = on_axes(np.reshape(points, (-1, 2))) * size
     others = anchors[:0] if crowd is None else on_axes(crowd[:: len(crowd) // 2000 + 1]) * size
-    turns = np.array([2, 6, 0, 4, 1, 3, 5, 7]) * np.pi / 4
-    directions = np.tile(np.column_stack([np.cos(turns), np.sin(turns)]), (6, 1))
-    gaps = np.repeat([3 if crowd is None else 8, 12, 19, 28, 40, 55], len(turns))
-    taken = [(*anchor, 2.0, 2.0) for anchor in anchors[centred:]]
-    for number, (point, anchor, label) in enumerate(zip(points, anchors, labels, strict=True)):
-        name, bold = text(label, 44), number < centred
-        half = np.array([(0.36 if bold else 0.33) * len(name) + 0.1, 0.62]) * SMALL
-        offsets = directions * gaps[:, None] + np.sign(directions.round(3)) * half
-        gap = gaps
-        if bold:  # Its first choice is the point itself.
-            offsets, gap = np.vstack([np.zeros(2), offsets]), np.append(0, gaps)
-        centres, boxes = anchor + offsets, np.reshape(taken, (-1, 4))
-        overlap = (half + boxes[:, 2:] - np.abs(centres[:, None] - boxes[:, :2])).clip(0)
-        outside = (half - centres).clip(0) + (centres + half - size).clip(0)
-        hidden = (np.abs(centres[:, None] - others) < half + 2).all(axis=2).sum(axis=1)
-        clash = overlap.prod(axis=2).sum(axis=1) + 5 * outside.sum(axis=1)
-        best = int(np.argmin(3 * clash + gap + 6 * np.sqrt(hidden) * (not bold)))
-        taken.append((*centres[best], *half))
+    names = [text(label, 44) for label in labels]
+    places = label_places(anchors, [len(name) for name in names], centred, others, size, SMALL)
+    for number, (point, name, place) in enumerate(zip(points, names, places, strict=True)):
         leader = {"arrowstyle": "-", "linewidth": 0.5, "color": INK, "shrinkA": 0, "shrinkB": 1}
         ax.annotate(
             name,
             point,
-            tuple(offsets[best]),
+            place.offset,
             textcoords="offset points",
-            arrowprops=leader if gap[best] > 3 else None,
+            arrowprops=None if place.is_adjacent else leader,
             in_layout=False,
             ha="center",
             va="center",
             fontsize=SMALL,
-            fontweight="bold" if bold else "normal",
+            fontweight="bold" if number < centred else "normal",
             bbox={"pad": 0.6, "facecolor": "white", "alpha": 0.7, "linewidth": 0},
         )
 
@@ -235,7 +229,7 @@ def finish(ax: Axes, x: str = "", y: str = "", title: str = "", *, bare: bool = 
     """Name the axes and drop needless lines. Users' words must have been through ``text``."""
     ax.set_xlabel(x, fontsize=SMALL + 1)
     ax.set_ylabel(y, fontsize=SMALL + 1)
-    ax.set_title(title, fontsize=SMALL + 2, loc="left")
+    ax.set_title(title, fontsize=SMALL + 2, loc="left", y=1)  # Or it is measured at each draw.
     ax.tick_params(labelsize=SMALL)
     ax.grid(False)
     for side, spine in ax.spines.items():

@@ -10,6 +10,7 @@ from scipy.cluster.hierarchy import leaves_list
 from regatlas.arguments.documentation import documented
 from regatlas.clustering.embedding import correlated_cells
 from regatlas.errors import InputError
+from regatlas.numeric.arrays import FloatArray
 from regatlas.pl import canvas, results
 from regatlas.pl.canvas import text
 from regatlas.pl.heatmaps import heatmap, heatmap_size, write_values
@@ -41,10 +42,8 @@ def dendrogram(
     tree, names = entry["tree"].to_numpy(float), entry["leaves"]["cell"]
     of_cell = named.cat.codes[~named.index.duplicated(keep=False)].reindex(names, fill_value=-1)
     n, order = len(names), leaves_list(np.ascontiguousarray(tree))
-    x, code = (
-        np.append(np.argsort(order), np.zeros(n - 1)),
-        np.append(of_cell, np.zeros(n - 1, int)),
-    )
+    x = np.append(np.argsort(order), np.zeros(n - 1))
+    code = np.append(of_cell, np.zeros(n - 1, int))
     height, children = np.append(np.zeros(n), tree[:, 2]), tree[:, :2].astype(int)
     for node, (left, right) in enumerate(children, n):
         x[node] = (x[left] + x[right]) / 2
@@ -64,15 +63,13 @@ def dendrogram(
     top = height.max() or 1
     ends = np.column_stack([runs["x"], np.full(len(runs), -0.06 * top)])
     if radial:
-        lines, ends = (
-            np.stack([np.cos(turn), np.sin(turn)], -1) * (1.1 * top - each[..., 1:])
-            for each, turn in ((each, 2 * np.pi * each[..., 0] / n) for each in (lines, ends))
-        )
+        lines, ends = _bent(lines, n, top), _bent(ends, n, top)
 
     ax = canvas.axes(ax, *((6, 6) if radial else (8, 4)))
     colours = [canvas.colour(each) if each >= 0 else "#888888" for each in code[child]]
     width = float(np.clip(300 / n, 0.4, 1))
-    ax.add_collection(LineCollection(list(lines), colors=colours, lw=width, rasterized=n > 1000))
+    is_many = n > canvas.MOST_SHAPES
+    ax.add_collection(LineCollection(list(lines), colors=colours, lw=width, rasterized=is_many))
     ax.update_datalim(ends)
     ax.margins(0.12 if radial else 0.02, 0.12)
     canvas.name_points(ax, ends, named.cat.categories[runs["code"]], centred=len(ends))
@@ -83,6 +80,12 @@ def dendrogram(
     ax.set(xticks=[], yticks=[tick for tick in ax.get_yticks() if 0 <= tick <= top])
     distance = f"{entry.parameters['linkage']} linkage, {entry.parameters['distance']}"
     return canvas.finish(ax, f"{n:,} cells", f"height ({distance})", title)
+
+
+def _bent(points: FloatArray, n_leaves: int, top: float) -> FloatArray:
+    """An upright tree's points on a circle, with the root near its centre."""
+    turn = 2 * np.pi * points[..., 0] / n_leaves
+    return np.stack([np.cos(turn), np.sin(turn)], -1) * (1.1 * top - points[..., 1:])
 
 
 @documented('ra.pl.cluster_comparison(cells, "cluster", "cell_type")')

@@ -30,7 +30,7 @@ CALLS: dict[str, dict[str, Any]] = {
 }
 _MEANS = CALLS | {"none": {"color": canvas.INK, "marker": "o"}}
 _BELOW: dict[str, Any] = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.14), "ncols": 3}
-_BINS = 10
+_BINS = 10  # Of a number that has more values.
 
 
 @documented('ra.pl.volcano(cells, group="tumour")')
@@ -50,11 +50,11 @@ def volcano(
 
 
 def draw_volcano(
-    ax: Axes, table: pd.DataFrame, alpha: float, title: str, n_labels: int = 12, **style: Any
+    ax: Axes, table: pd.DataFrame, alpha: float, title: str, n_labels: int = 12
 ) -> Axes:
     """Of one contrast's rows."""
     canvas.rule(ax, x=0, y=-np.log10(alpha))
-    _calls(ax, table, table["effect"], results.minus_log10(table["padj"]), n_labels, **style)
+    _calls(ax, table, table["effect"], results.minus_log10(table["padj"]), n_labels)
     effect = "difference in activity" if table["reference"].iloc[0] else "slope of activity"
     return canvas.finish(ax, effect, f"−log₁₀ adjusted p (dashed: {alpha:g})", title)
 
@@ -187,22 +187,24 @@ def contrast(table: pd.DataFrame, group: str | None, within: Within) -> tuple[pd
             )
             table = table[table[name] == str(level)]
     names = table[contrast_columns(table)].astype(str)
-    own, reference, *where = (text(name, 24) for name in names.iloc[0])
-    title = f"{own} against {reference}" if reference else f"Trend over {own}"
-    title += "".join(f" in {level}" for level in where)
+    title = contrast_title(*(text(name, 24) for name in names.iloc[0]))
     if (count := len(names.drop_duplicates())) > 1:
         note(f"This is the first of {count:,} contrasts. Choose another with group= or within=.")
     return table[(names == names.iloc[0]).all(axis=1)], title
 
 
-def _calls(
-    ax: Axes, table: pd.DataFrame, x: pd.Series, y: pd.Series, n_labels: int, **shared: Any
-) -> None:
+def contrast_title(group: str, reference: str, *within: str) -> str:
+    """A trend has no reference."""
+    title = f"{group} against {reference}" if reference else f"Trend over {group}"
+    return " in ".join([title, *within])
+
+
+def _calls(ax: Axes, table: pd.DataFrame, x: pd.Series, y: pd.Series, n_labels: int) -> None:
     check_counts(n_labels=(n_labels, 0))
     key = []
     for call, style in reversed(CALLS.items()):
         own = table["call"] == call
-        canvas.dots(ax, x[own], y[own], s=26 if len(table) < 150 else 12, **style, **shared)
+        canvas.dots(ax, x[own], y[own], s=26 if len(table) < 150 else 12, **style)
         key.append((f"{own.sum():,} {call.replace('none', 'not called')}", style))
     ax.margins(0.1)
     best = table.index[(table["call"] != "none") & x.notna() & y.notna()][:n_labels]

@@ -7,7 +7,6 @@ import pandas as pd
 from anndata import AnnData
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import AsinhNorm
 from matplotlib.figure import Figure
@@ -23,8 +22,10 @@ from regatlas.pl.canvas import inches
 from regatlas.pl.results import Names
 from regatlas.results.signature_genes import SIGNATURES
 
-CELLS_PER_CLUSTER = 40
-_MOST_Z = 8
+CELLS_PER_CLUSTER = 40  # Each is then still a pixel wide.
+_MOST_Z = 8  # What a marker of a type with a few percent of the cells reaches.
+_SHADES = 51  # The eye tells no more apart, and each is a shape in the colour bar.
+_MOST_FIELDS = 10_000  # More become pixels in a PDF or SVG.
 _COLUMNS_AT_ONCE = 64  # pandas copies what it summarises.
 
 
@@ -108,39 +109,23 @@ def signature_heatmap(
 
 
 def heatmap(
-    ax: Axes,
-    table: pd.DataFrame,
-    label: str,
-    values: Any = None,
-    *,
-    as_shapes: bool = False,
-    **colours: Any,
+    ax: Axes, table: pd.DataFrame, label: str, values: Any = None, **colours: Any
 ) -> Colorbar:
-    """Draw a table, or finer ``values`` under its row and column names. Missing values are grey.
-
-    With ``as_shapes``, a vector file has a rectangle for each field, and no pixels.
-    """
-    colours["cmap"] = colormaps[colours.get("cmap", canvas.DIVERGING)].with_extremes(
-        bad=canvas.GREY
-    )
-    n_rows, n_columns = table.shape
+    """Draw a table, or finer ``values`` under its row and column names. Missing values are grey."""
+    shades = colormaps[colours.get("cmap", canvas.DIVERGING)].resampled(_SHADES)
+    colours["cmap"] = shades.with_extremes(bad=canvas.GREY)
     values = table.to_numpy(float) if values is None else values
-    image: ScalarMappable
-    if as_shapes:
-        edges = np.arange(n_columns + 1) - 0.5, np.arange(n_rows + 1) - 0.5
-        image = ax.pcolormesh(*edges, values, edgecolors="face", linewidth=0.2, **colours)
-        ax.invert_yaxis()
-    else:
-        extent = (-0.5, n_columns - 0.5, n_rows - 0.5, -0.5)
-        layout: dict[str, Any] = {"aspect": "auto", "interpolation": "nearest", "origin": "upper"}
-        image = ax.imshow(values, extent=extent, **layout | colours)
+    across = np.linspace(0, table.shape[1], values.shape[1] + 1) - 0.5
+    down = np.arange(len(table) + 1) - 0.5
+    # Without an outline, viewers show seams between the shapes.
+    outlined = {"edgecolors": "face", "linewidth": 0.2}
+    style = {"rasterized": True} if values.size > _MOST_FIELDS else outlined
+    fields = ax.pcolormesh(across, down, values, **style, **colours)
+    ax.set_ylim(down[-1], down[0])
     canvas.name_ticks(ax, "x", table.columns)
     canvas.name_ticks(ax, "y", table.index)
     ax.tick_params(length=2)
-    bar = canvas.colour_bar(ax, image, label)
-    if as_shapes and bar.solids is not None:
-        bar.solids.set(rasterized=False, edgecolor="face")
-    return bar
+    return canvas.colour_bar(ax, fields, label)
 
 
 def heatmap_size(
@@ -159,16 +144,11 @@ def write_values(ax: Axes, words: pd.DataFrame, dark: pd.DataFrame) -> None:
         ax.text(column, row, words.iat[row, column], ha="center", va="center", size=7, color=ink)
 
 
-def draw_group_means(
-    ax: Axes, means: pd.DataFrame, column: object, title: str, as_shapes: bool = False
-) -> Axes:
+def draw_group_means(ax: Axes, means: pd.DataFrame, column: object, title: str) -> Axes:
     """The scale is compressed towards its ends, or rare types would leave all others pale."""
-    bar = heatmap(
-        ax, means, "mean z-score", as_shapes=as_shapes, norm=AsinhNorm(0.7, -_MOST_Z, _MOST_Z)
-    )
-    bar.set_ticks(
-        ticks := [-_MOST_Z, -2, 0, 2, _MOST_Z], labels=[f"{z}".replace("-", "−") for z in ticks]
-    )
+    bar = heatmap(ax, means, "mean z-score", norm=AsinhNorm(0.7, -_MOST_Z, _MOST_Z))
+    ticks = [-_MOST_Z, -2, 0, 2, _MOST_Z]
+    bar.set_ticks(ticks, labels=[f"{z}".replace("-", "−") for z in ticks])
     bar.minorticks_off()
     return canvas.finish(ax, results.title(column), title=title)
 

@@ -1,6 +1,6 @@
 """The cells in two dimensions."""
 
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -105,11 +105,11 @@ def given_basis(cells: AnnData) -> str | None:
     return next((key for key in ("X_umap", "X_tsne") if key in cells.obsm), None)
 
 
-def draw_groups(ax: Axes, points: FloatArray, named: pd.Series, legend: bool, **style: Any) -> None:
+def draw_groups(ax: Axes, points: FloatArray, named: pd.Series, legend: bool) -> None:
     """Colour the cells by group, in a random order. Those without a label are grey."""
     codes, levels = named.cat.codes.to_numpy(), named.cat.categories
     colours = [canvas.colour(number) for number in range(len(levels))]
-    style = {"s": canvas.dot_size(len(points)), "rasterized": len(points) > 1000} | style
+    style = {"s": canvas.dot_size(len(points)), "rasterized": len(points) > canvas.MOST_SHAPES}
     canvas.dots(ax, *points[codes < 0].T, color=canvas.GREY, **style)
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(codes >= 0))
     canvas.dots(ax, *points[shuffled].T, color=to_rgba_array(colours)[codes[shuffled]], **style)
@@ -117,6 +117,7 @@ def draw_groups(ax: Axes, points: FloatArray, named: pd.Series, legend: bool, **
         styles = ({"color": colour, "marker": "o"} for colour in colours)
         canvas.legend(ax, zip(levels, styles, strict=True))
         return
+    ax.margins(0.08)  # Room for names.
     sizes = pd.Series(codes[codes >= 0]).value_counts()
     present, large = sizes.index, int((sizes >= _LARGE * len(codes)).sum())
     middles = np.array([_middle(points[codes == code]) for code in present])

@@ -18,7 +18,7 @@ from regatlas.pl.results import Names
 from regatlas.results.cell_types import ENRICH, VALIDATE_MARKERS
 from regatlas.results.signature_genes import VALIDATE_SIGNATURES
 
-MOST_IN_VIOLIN = 2000
+MOST_IN_VIOLIN = 2000  # More cells do not change its outline.
 
 
 @documented('ra.pl.violin(cells, ["INS", "GCG"], "cell_type")')
@@ -40,7 +40,7 @@ def violin(
     named, names = results.groups(cells, by), results.listed(names, "gene", 40)
     values = (results.expression if show == "expression" else results.activities)(cells, names)
     levels, count = named.cat.categories, values.shape[1]
-    width = min(max(0.3 * len(levels), 2.5) + 1 + 0.5 * inches(levels), canvas.MOST_INCHES)
+    width = max(0.3 * len(levels), 2.5) + 1 + 0.5 * inches(levels)
     figure, rows = canvas.panels(count, 1, width, 1 + (0.8 * inches(levels) + 0.6) / count)
     for ax, (name, of_gene) in zip(rows, values.items(), strict=True):
         for place, (_, own) in enumerate(of_gene.groupby(named.array, observed=False)):

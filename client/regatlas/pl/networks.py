@@ -17,8 +17,8 @@ from regatlas.pl import canvas, results
 from regatlas.pl.results import Names
 from regatlas.results.driving_force import DRIVERS
 
-MOST_NAMED_TARGETS = 70
-MOST_NODES = 450
+MOST_NAMED_TARGETS = 70  # More names would cover each other.
+MOST_NODES = 450  # The layout's time grows with their square, and takes seconds by here.
 
 
 @documented('ra.pl.driver_network(cells, "1")')

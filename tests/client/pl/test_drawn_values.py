@@ -17,7 +17,7 @@ def names(ticks):
 
 
 def field(ax):
-    values = ax.images[0].get_array().filled(np.nan)
+    values = ax.collections[0].get_array().filled(np.nan)
     return pd.DataFrame(values, names(ax.get_yticklabels()), names(ax.get_xticklabels()))
 
 
@@ -51,9 +51,9 @@ def test_heatmaps_hold_the_groups_mean_zscores(cells):
 
 def test_signature_genes_are_highest_in_their_own_block(cells):
     ax = ra.pl.signature_heatmap(cells, n_genes=3)
-    blocks = ax.images[0].get_array().reshape(15, 5, -1).mean(axis=2)
+    blocks = ax.collections[0].get_array().reshape(15, 5, -1).mean(axis=2)
     assert blocks.argmax(axis=1).tolist() == np.repeat(range(5), 3).tolist()
-    assert ax.images[0].get_clim() == (-1, 1)
+    assert ax.collections[0].get_clim() == (-1, 1)
 
 
 @pytest.mark.parametrize("show", ["auto", "expression"])

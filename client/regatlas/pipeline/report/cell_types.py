@@ -35,10 +35,8 @@ def cluster_table(findings: Findings) -> pd.DataFrame:
         if findings.types is not None and "subtype" in findings.types:
             of_subtype = findings.types.set_index("cluster")["subtype_confidence"].reindex(title)
             is_sure = of_subtype.isin(["high", "medium"])
-            name, table["perhaps"] = (
-                name.mask(is_sure, table["subtype"]),
-                table["subtype"].mask(is_sure, ""),
-            )
+            name = name.mask(is_sure, table["subtype"])
+            table["perhaps"] = table["subtype"].mask(is_sure, "")
             table["confidence"] = table["confidence"].mask(is_sure, of_subtype)
         is_named = name.notna() & ~name.isin(["", UNKNOWN])
         title = (title + ": " + name).where(is_named, "Cluster " + title)
@@ -58,9 +56,7 @@ def cell_types(findings: Findings, clusters: pd.DataFrame) -> list[CellType]:
 
 def ranked_tfs(findings: Findings) -> pd.DataFrame:
     """Each cluster's drivers or, if there are none, its raised TFs; the best first."""
-    ranked = findings.drivers
-    if ranked is None and findings.activity is not None:
-        ranked = findings.activity[findings.activity["call"] == "raised"]
+    ranked = findings.raised if findings.drivers is None else findings.drivers
     if ranked is None:
         return pd.DataFrame(columns=["cluster", "tf", "rank", "confidence"])
     return ranked if "confidence" in ranked else ranked.assign(confidence="")

@@ -1,12 +1,15 @@
 """Each contrast of a comparison, in brief."""
 
 from dataclasses import dataclass, field
+from functools import cache
+from itertools import starmap
 from typing import Any
 
 import pandas as pd
 
 from regatlas.comparison.question import USUAL_TYPES, contrast_columns
 from regatlas.pipeline.report.findings import Findings
+from regatlas.pl.comparisons import contrast_title
 from regatlas.results.cell_labels import labels
 
 
@@ -34,11 +37,8 @@ class ContrastSummary:
 
 def titles(table: pd.DataFrame) -> pd.Series:
     """Each row's contrast in words."""
-    group, reference, *within = (table[name].astype(str) for name in contrast_columns(table))
-    title = (group + " against " + reference).where(reference != "", "Trend over " + group)
-    for level in within:
-        title += " in " + level
-    return title
+    names = zip(*(table[name].tolist() for name in contrast_columns(table)), strict=True)
+    return pd.Series(starmap(cache(contrast_title), names), table.index, object)
 
 
 def contrasts(findings: Findings) -> list[ContrastSummary]:
@@ -59,6 +59,23 @@ def contrasts(findings: Findings) -> list[ContrastSummary]:
     return found
 
 
+def change_of_mix(findings: Findings) -> str:
+    """The clearest change in a cell type's share, if any is significant."""
+    if findings.mix is None or findings.question is None:
+        return ""
+    changed = findings.mix[findings.mix["padj"] < findings.question.alpha]
+    if changed.empty:
+        return ""
+    first = changed.iloc[changed["pvalue"].argmin()]
+    how = f"{'rises' if first['effect'] > 0 else 'falls'} along “{first['group']}”"
+    if first["reference"]:
+        how = (
+            f"is {first['share_group']:.0%} of “{first['group']}” and "
+            f"{first['share_reference']:.0%} of “{first['reference']}”"
+        )
+    return f"The mix of cells differs: “{first['cell_type']}” {how}."
+
+
 def _summary(title: str, rows: pd.DataFrame) -> ContrastSummary:
     first = rows.iloc[0]
     sizes = f"{first['n_reference']:,} {first['replicates']}"
@@ -67,7 +84,7 @@ def _summary(title: str, rows: pd.DataFrame) -> ContrastSummary:
     detectable = rows["detectable"].median() if "detectable" in rows else float("nan")
     return ContrastSummary(
         title=title,
-        question=titles(rows.iloc[:1][["group", "reference"]]).iloc[0],
+        question=contrast_title(first["group"], first["reference"]),
         within=", ".join(first[contrast_columns(rows)[2:]]),
         is_trend=not first["reference"],
         replicates=sizes,

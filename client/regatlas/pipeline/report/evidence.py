@@ -29,7 +29,7 @@ from regatlas.stats import Moments
 MOST_CELLS = 3000  # They fill a map, and take about 2 MB with every TF of the atlas.
 SHADES = 7  # On either side of zero. The eye tells no more apart among dots.
 FINE_STEPS = 1000  # For numbers that are printed.
-BRIGHTEST = 99.5  # The percentile of the cells at which a map's colours end.
+BRIGHTEST = 0.995  # The quantile of the cells at which a map's colours end.
 
 
 class CellMap(NamedTuple):
@@ -128,14 +128,14 @@ class Evidence:
             "clusters": packed_integers(self.findings.codes[rows]),
         }
         if is_scored(cells):
-            activity = activity_of(cells, rows).rename(columns=str).reindex(columns=self.tfs["tf"])
-            values = np.ascontiguousarray(activity.to_numpy(np.float32).T)
-            limits = np.percentile(np.nan_to_num(np.abs(values)), BRIGHTEST, axis=1)
-            packed["activity"] = packed_rows(values, SHADES, limits)
+            scores = activity_of(cells, rows, dtype=np.float32).rename(columns=str)
+            values = np.ascontiguousarray(scores.T.reindex(self.tfs["tf"]))
+            packed["activity"] = packed_rows(values, SHADES, _brightest(values))
         if self.data is not None and len(self.tfs):
-            genes = self._own_genes
-            values = self.data.expression.log_values.dense(rows, genes.clip(0))
-            packed["mrna"] = packed_rows(np.where(genes >= 0, values, np.nan).T, SHADES)
+            values = self.data.expression.log_values.dense(rows, self._own_genes.clip(0))
+            values = np.ascontiguousarray(values.T, np.float32)
+            values[self._own_genes < 0] = np.nan
+            packed["mrna"] = packed_rows(values, SHADES)
         return packed
 
     def _packed_conditions(self) -> dict[str, Any] | None:
@@ -211,6 +211,11 @@ def overall_spread(sums: Moments) -> tuple[FloatArray, FloatArray]:
     size, detected, total, squares = (each.sum(axis=0, keepdims=True) for each in parts)
     whole = Moments(size, detected, total, squares, sums.base)
     return whole.mean, np.where(whole.variance > 0, np.sqrt(whole.variance), np.inf)
+
+
+def _brightest(values: FloatArray) -> FloatArray:
+    """Of each row's absolute values. Missing ones count as 0."""
+    return np.sort(np.fmax(np.abs(values), 0), axis=1)[:, int(BRIGHTEST * values.shape[1])]
 
 
 def _z_changes(genes: Moments) -> FloatArray:

@@ -15,6 +15,7 @@ from regatlas.clustering.batches import makeup
 from regatlas.comparison.question import Question
 from regatlas.driving_force.methods.regulon_activity import raised_activity
 from regatlas.errors import InputError
+from regatlas.numeric.arrays import BoolArray
 from regatlas.results.activity import SCORE, is_scored
 from regatlas.results.cell_labels import MOST_LEVELS, labels
 from regatlas.results.cell_types import ANNOTATE
@@ -23,12 +24,13 @@ from regatlas.results.comparison import COMPARE, COMPARE_GENES
 from regatlas.results.driving_force import DRIVERS
 from regatlas.results.pipeline import READ, RUN
 from regatlas.results.quality import PREPROCESS, kept_cells
-from regatlas.results.records import ResultType
+from regatlas.results.records import RECORDS_KEY, ResultType
 from regatlas.results.signature_genes import SIGNATURES
 from regatlas.stats import Moments
 
 NAMES_SHOWN = 6  # What fits on a line of the summary.
-# Stray reads can raise a silent regulon. Its t against the body then stays under this.
+# Stray reads can raise a silent regulon over the other cells. Its t against the atlas's median
+# cell type then stays under this.
 LEAST_BODY_ACTIVITY = 3
 _STEPS = (READ, PREPROCESS, SCORE, CLUSTER, ANNOTATE, SIGNATURES, DRIVERS, COMPARE, COMPARE_GENES)
 _EVIDENCE = ["score", "markers", "runner_up", "runner_up_score", "runner_up_markers"]
@@ -70,6 +72,12 @@ class Findings:
         return {step: used for step, used in found.items() if used and step not in left_out}
 
     @property
+    def versions(self) -> list[str]:
+        """Of regatlas, which made the results that are reported. Reading a file makes none."""
+        records = self.cells.uns.get(RECORDS_KEY, {})
+        return sorted({records[step]["version"] for step in self.parameters if step != READ.step})
+
+    @property
     def is_mapped_to_mouse(self) -> bool:
         scored = self.parameters.get("score", {})
         return "tissue" in scored and "mapped to mouse" in scored["matching"]
@@ -92,6 +100,10 @@ class Findings:
             and self.cells.obs[name].dtype.kind != "f"
             and self.cells.obs[name].nunique() <= MOST_LEVELS
         }
+        if self.question and self.question.by in columns:  # Stages go in their order.
+            levels = columns[self.question.by]
+            order = pd.Index([*map(str, self.question.order), *levels.categories]).unique()
+            columns[self.question.by] = levels.set_categories(order)
         return makeup(self.labels.array, columns) if columns and len(self.sizes) else None
 
     @cached_property
@@ -104,7 +116,7 @@ class Findings:
     def activity(self) -> pd.DataFrame | None:
         """Per cluster and TF: the mean ``activity`` inside less outside, and the ``call``.
 
-        That is "raised", "not raised" or "absent". Absent TFs come last, and have no ``rank``.
+        That is "raised", "faint", "not raised" or "absent". Absent TFs come last, with no ``rank``.
         """
         if not is_scored(self.cells) or len(self.sizes) < 2 or self.sizes.max() < 2:
             return None
@@ -112,7 +124,9 @@ class Findings:
         difference, raised = raised_activity(sums)
         absent = presence(self.cells, self.codes, tfs).to_numpy() == ABSENT
         order = np.lexsort((-difference, absent))
-        call = np.select([absent, raised], [ABSENT, "raised"], "not raised")
+        call = np.select(
+            [absent, ~raised, self._is_faint(tfs)], [ABSENT, "not raised", "faint"], "raised"
+        )
         call = np.take_along_axis(call, order, axis=1)
         columns = {
             "cluster": np.repeat(self.sizes.index.to_numpy(object), len(tfs)),
@@ -123,18 +137,22 @@ class Findings:
         }
         return pd.DataFrame(columns).dropna(subset="activity")
 
+    @property
+    def raised(self) -> pd.DataFrame | None:
+        """The rows of ``activity`` with that call."""
+        return None if self.activity is None else self.activity[self.activity["call"] == "raised"]
+
     @cached_property
     def summary(self) -> pd.DataFrame:
         """One row per cluster."""
-        names, activity = pd.Index(self.sizes.index.tolist(), object, name="cluster"), self.activity
+        names = pd.Index(self.sizes.index.tolist(), object, name="cluster")
         if self.types is None:
             types = pd.DataFrame("", names, ["cell_type", *_EVIDENCE, *_CERTAINTY])
             types = types.assign(score=np.nan, runner_up_score=np.nan)
         else:
             types = self.types.set_index("cluster").reindex(names)
-        active = None if activity is None else self._less_silent(activity.query("call == 'raised'"))
         listed = {
-            "active_tfs": _first(active, "tf", names),
+            "active_tfs": _first(self.raised, "tf", names),
             "drivers": _first(self.drivers, "tf", names),
             "signature": _first(self.signatures, "symbol", names),
         }
@@ -145,32 +163,6 @@ class Findings:
         )
         table["no_network"] = [self._without_network.get(name, "") for name in names]
         return table.join(types.reindex(columns=_CERTAINTY, fill_value="")).reset_index()
-
-    def _less_silent(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Without the atlas's regulons that ``drivers`` found no more active than in the body."""
-        if self.drivers is None or "body_activity" not in self.drivers:
-            return rows
-        tfs = self.drivers.set_index(["cluster", "tf"])
-        silent = tfs.index[(tfs["body_activity"] < LEAST_BODY_ACTIVITY) & (tfs["grade"] != "")]
-        return rows[~pd.MultiIndex.from_frame(rows[["cluster", "tf"]]).isin(silent)]
-
-    @cached_property
-    def change_of_mix(self) -> str:
-        """The clearest change in a cell type's share, if any is significant."""
-        if self.mix is None or self.question is None:
-            return ""
-        alpha = self.question.alpha
-        changed = self.mix[self.mix["padj"] < alpha].sort_values("pvalue", kind="stable")
-        if changed.empty:
-            return ""
-        first = changed.iloc[0]
-        how = f"{'rises' if first['effect'] > 0 else 'falls'} along {first['group']!r}"
-        if first["reference"]:
-            how = (
-                f"is {first['share_group']:.0%} of {first['group']!r} and "
-                f"{first['share_reference']:.0%} of {first['reference']!r}"
-            )
-        return f"The mix of cells differs: {first['cell_type']!r} {how}."
 
     @cached_property
     def _without_network(self) -> dict[str, str]:
@@ -187,6 +179,14 @@ class Findings:
         types = self.summary[["cell_type", "subtype"]].reindex(self.labels.cat.codes)
         columns = {"cell": self.cells.obs_names, "cluster": self.labels.array}
         return pd.DataFrame(columns).join(types.reset_index(drop=True))
+
+    def _is_faint(self, tfs: pd.Index) -> BoolArray:
+        """Clusters × TFs: where ``drivers`` found an atlas's regulon at the body's usual level."""
+        if self.drivers is None or "body_activity" not in self.drivers:
+            return np.zeros((len(self.sizes), len(tfs)), bool)
+        graded = self.drivers[self.drivers["grade"] != ""]
+        levels = graded.pivot(index="cluster", columns="tf", values="body_activity")
+        return levels.reindex(self.sizes.index, columns=tfs).to_numpy(float) < LEAST_BODY_ACTIVITY
 
     def _kept_labels(self) -> pd.Series:
         cells = self.cells

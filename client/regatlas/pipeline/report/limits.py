@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from regatlas.cell_types.methods.naming import UNKNOWN
 from regatlas.errors import counted
 from regatlas.pipeline.report.contrasts import ContrastSummary
 from regatlas.pipeline.report.findings import Findings
-from regatlas.pipeline.steps import TITLES
 from regatlas.results.activity import SCORE
 from regatlas.results.pipeline import RUN
 from regatlas.results.quality import kept_cells
@@ -19,7 +19,7 @@ LOW_COVERAGE = 0.5  # Of a TF's targets.
 MANY_REJECTED = 0.2  # Ordinary quality checks drop fewer of the cells.
 # A cluster is one sample's if it has this share of the cluster, though under half of all cells.
 ONE_SAMPLE = 0.9
-_NAMED = 8
+_NAMED = 8  # Clusters in a sentence.
 
 
 class Limit(NamedTuple):
@@ -31,16 +31,14 @@ def limits(
     findings: Findings, clusters: pd.DataFrame, contrasts: list[ContrastSummary]
 ) -> list[Limit]:
     """Steps that are missing come first."""
-    warned = list(_warnings(findings))
-    has_warned_of_names = any(each.heading.startswith(TITLES["annotate"]) for each in warned)
-    return [
+    found = [
         *_missing_steps(findings),
         *_of_comparison(findings, contrasts),
         *_of_input(findings),
-        *(() if has_warned_of_names else _of_names(clusters)),
+        *_of_names(findings, clusters),
         *_of_clusters(findings, clusters),
-        *warned,
     ]
+    return [*found, *_warnings(findings, found)]
 
 
 def _missing_steps(findings: Findings) -> Iterator[Limit]:
@@ -53,12 +51,14 @@ def _missing_steps(findings: Findings) -> Iterator[Limit]:
         yield Limit(f"The result of ra.{step} is left out.", [why])
 
 
-def _warnings(findings: Findings) -> Iterator[Limit]:
-    """The run's own, by step. The first release did not tell them from other notes."""
+def _warnings(findings: Findings, listed: list[Limit]) -> Iterator[Limit]:
+    """The run's own, by step, less those that begin with the heading of a ``listed`` limit."""
     run = RUN.find(findings.cells)
+    # The first release did not tell warnings from other notes.
     if run is not None and "is_caveat" in run["notes"]:
-        notes = run["notes"]
+        notes, headings = run["notes"], tuple(each.heading.rstrip(".") for each in listed)
         is_new = notes["is_caveat"] & ~notes["step"].isin(run["skipped"]["title"])
+        is_new &= ~notes["note"].str.startswith(headings)
         for step, own in notes[is_new].groupby("step", sort=False):
             yield Limit(f"{step}:", own["note"].tolist())
 
@@ -71,21 +71,19 @@ def _of_comparison(findings: Findings, contrasts: list[ContrastSummary]) -> Iter
         why = "The p-values hold for these specimens only, and say nothing of other donors."
         yield Limit("Cells were taken as the replicates.", [why])
     if few := [each for each in asked if each.unit != "cells" and each.fewest <= FEW_SAMPLES]:
-        lines = [
-            f"{each.title} rests on {each.replicates}. A TF that is not called may well have "
-            "changed"
-            + (
-                f": an effect below {each.detectable:.2g} is often missed."
-                if each.detectable
-                else "."
-            )
-            for each in few
-        ]
-        yield Limit("Few samples.", lines)
+        yield Limit("Few samples.", [_weakness(each) for each in few])
     is_matched = findings.parameters["compare"].get("like_cells")
     if not is_matched and findings.question and not findings.question.within:
         why = "So a change in the mix of cell types also shows as a change in activity."
         yield Limit("Cells of all types were compared together.", [why])
+
+
+def _weakness(contrast: ContrastSummary) -> str:
+    line = f"{contrast.title} rests on {contrast.replicates}. "
+    line += "A TF that is not called may well have changed"
+    if contrast.detectable:
+        line += f": an effect below {contrast.detectable:.2g} is often missed"
+    return f"{line}."
 
 
 def _of_input(findings: Findings) -> Iterator[Limit]:
@@ -107,9 +105,12 @@ def _of_input(findings: Findings) -> Iterator[Limit]:
         yield Limit("The target genes were learned in human.", [why])
 
 
-def _of_names(clusters: pd.DataFrame) -> Iterator[Limit]:
-    unsure = clusters["confidence"].isin(["low", "none"]) | clusters["close_call"]
-    if unsure.any():
+def _of_names(findings: Findings, clusters: pd.DataFrame) -> Iterator[Limit]:
+    unnamed = clusters["cell_type"] == UNKNOWN
+    if findings.is_clustered and unnamed.any():
+        why = f"No known type fits {_some(clusters['title'][unnamed])}. See their signature genes."
+        yield Limit("Clusters without a name.", [why])
+    if (unsure := ((clusters["confidence"] == "low") | clusters["close_call"]) & ~unnamed).any():
         yield Limit("Unsure names.", [f"Check the markers of {_some(clusters['title'][unsure])}."])
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from regatlas.numeric.arrays import FloatArray
 
-DIGITS = 4
+DIGITS = 4  # One more than the page shows.
 
 
 def packed_json(value: object) -> str:
@@ -24,24 +24,30 @@ def packed_table(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def packed_integers(values: NDArray[Any]) -> dict[str, Any]:
-    """In the narrowest type that holds them."""
-    size = np.min_scalar_type(-1 - int(np.abs(values).max(initial=0))).itemsize
+    """Whole numbers, in the narrowest type that holds them."""
+    extreme = max(values.max(initial=0), -values.min(initial=0))
+    size = np.min_scalar_type(-1 - int(extreme)).itemsize
     raw = np.ascontiguousarray(values, f"<i{size}").tobytes()
     return {"bits": 8 * size, "bytes": _deflated(raw, zlib.Z_RLE)}
 
 
 def packed_rows(values: FloatArray, steps: int, limits: FloatArray | None = None) -> dict[str, Any]:
-    """Each row rounded to so many ``steps`` between zero and its limit, by default its extreme."""
+    """Each row rounded to so many ``steps`` between zero and its limit, by default its extreme.
+
+    A missing value is one step more.
+    """
     if limits is None:
         limits = np.fmax.reduce(np.abs(values), axis=1, initial=0)
     limits = np.where(limits > 0, limits, 1).astype(float)
-    rounded = np.rint(values * (steps / limits[:, None])).clip(-steps, steps)
-    missing = steps + 1
-    whole = np.where(np.isnan(rounded), missing, rounded).astype(np.int32)
+    whole = values * (steps / limits[:, None]).astype(values.dtype)
+    np.rint(whole, out=whole).clip(-steps, steps, out=whole)
+    np.fmin(whole, steps + 1, out=whole)
     return packed_integers(whole) | {"steps": steps, "limits": limits.tolist()}
 
 
 def _packed_column(values: pd.Series) -> dict[str, Any]:
+    if values.dtype.kind == "b":
+        values = values.map({True: "yes", False: "no"})
     if values.dtype.kind in "fiu":
         numbers = values.to_numpy(float, na_value=np.nan)
         is_whole = np.array_equal(numbers, numbers.round(), equal_nan=True)
@@ -53,5 +59,5 @@ def _packed_column(values: pd.Series) -> dict[str, Any]:
 
 def _deflated(raw: bytes, strategy: int = zlib.Z_DEFAULT_STRATEGY) -> str:
     """Measurements have runs but no repeats, and ``Z_RLE`` packs them several times as fast."""
-    compressor = zlib.compressobj(3, strategy=strategy)
+    compressor = zlib.compressobj(1, strategy=strategy)
     return base64.b64encode(compressor.compress(raw) + compressor.flush()).decode()

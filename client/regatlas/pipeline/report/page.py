@@ -21,7 +21,7 @@ from regatlas.io.files import FilePath
 from regatlas.io.writing import FORMULA, output_format, whole_file
 from regatlas.notes import note, warn
 from regatlas.pipeline.report.cell_types import cell_types, cluster_table
-from regatlas.pipeline.report.contrasts import contrasts
+from regatlas.pipeline.report.contrasts import change_of_mix, contrasts
 from regatlas.pipeline.report.evidence import Evidence
 from regatlas.pipeline.report.figures import Picture, figures
 from regatlas.pipeline.report.findings import Findings
@@ -74,12 +74,12 @@ def write_page(findings: Findings, atlas: Atlas, path: Path) -> list[Picture]:
     """Gives the page's figures, which a run also saves as files."""
     evidence, clusters = Evidence(findings, atlas), cluster_table(findings)
     compared, listed = contrasts(findings), tables(findings, clusters, evidence.tfs)
-    pictures = list(figures(evidence, clusters))
+    pictures = figures(evidence, clusters)
     for_views = {
         "clusters": clusters[_OF_CLUSTERS].to_dict("records"),
         "contrasts": [asdict(each) | {"programmes": len(each.programmes)} for each in compared],
         "alpha": findings.question and findings.question.alpha,
-        "tables": {each.name: each.packed() for each in listed},
+        "tables": packed_json({name: each.packed() for name, each in listed.items()}),
         "evidence": evidence.packed(),
         "formula": FORMULA,
     }
@@ -90,11 +90,12 @@ def write_page(findings: Findings, atlas: Atlas, path: Path) -> list[Picture]:
         limits=limits(findings, clusters, compared),
         types=cell_types(findings, clusters),
         contrasts=compared,
+        change_of_mix=change_of_mix(findings),
         figures=pictures,
         tables=listed,
         notes=run["notes"].to_dict("records") if run else [],
         **_for_methods(findings, atlas),
-        data=packed_json(for_views),
+        data=for_views,
         licences=_resource("libraries/LICENSES.txt"),
         script=script,
         script_hash=_base64(hashlib.sha256(script.encode()).digest()),
@@ -127,6 +128,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"thousands": "{:,}".format, "counted": counted, "base64": _base64}
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     templates.globals["address"] = lambda **view: f"#{urlencode(view)}"
     return templates
 

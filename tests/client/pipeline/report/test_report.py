@@ -38,7 +38,8 @@ def words(page, start, end="</section>"):
 
 
 def data_of(page):
-    return json.loads(zlib.decompress(base64.b64decode(words(page, "data", "</script>"))))
+    data = json.loads(page.partition('id="data">')[2].partition("</script>")[0])
+    return data | {"tables": json.loads(zlib.decompress(base64.b64decode(data["tables"])))}
 
 
 def texts_of(svg):

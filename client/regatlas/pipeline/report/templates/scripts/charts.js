@@ -2,8 +2,11 @@
 
 const [INK, GREY, BLUE, RED] = ["#333333", "#bbbbbb", "#0072b2", "#d55e00"];
 const [WIDTH, ROW, LETTER] = [380, 20, 6.3]; // In pixels; a letter's usual width.
-const CALL_COLOURS = { activated: RED, raised: RED, inactivated: BLUE, absent: "white" };
+const MOST_ON_MAP = 40; // Clusters that are labelled.
+const CALL_COLOURS = { activated: RED, raised: RED, faint: "#f5cba7", inactivated: BLUE, absent: "white" };
 const callColour = (call) => CALL_COLOURS[call] ?? GREY;
+
+const isPhone = () => matchMedia("screen and (width <= 44rem)").matches; // As in report.css.
 
 /** From a pale grey at 0, to red at 1 and blue at -1. */
 function shade(share) {
@@ -24,6 +27,7 @@ const line = (x1, y1, x2, y2, style) =>
   html`<line x1=${x1} y1=${y1} x2=${x2} y2=${y2} stroke=${INK} ...${style} />`;
 const label = (x, y, text, anchor = "middle", style = {}) =>
   html`<text x=${x} y=${y} dy="0.35em" text-anchor=${anchor} ...${style}>${text}</text>`;
+const OUTLINED = { stroke: "white", "stroke-width": 3, "paint-order": "stroke", "pointer-events": "none" };
 const DASHED = { "stroke-dasharray": "3 3", "stroke-width": 0.7 };
 
 const xAxis = (x, y, title) => [
@@ -51,11 +55,26 @@ function Chart({ title, caption, width = WIDTH, height, children }) {
   </figure>`;
 }
 
-/** The drawn cells. Those of the lowest `depth` lie beneath. Clusters are named on hovering. */
+/** Each cluster's label, on the cell that is nearest to its middle. Too many would hide the map. */
+function clusterLabels(xs, ys) {
+  const members = d3.groups(d3.range(xs.length), (cell) => data.evidence.map.clusters.values[cell]);
+  if (members.length > MOST_ON_MAP) return [];
+  return members.filter(([code]) => code >= 0).map(([code, cells]) => {
+    const [x, y] = [xs, ys].map((places) => d3.median(cells, (cell) => places[cell]));
+    const middle = d3.least(cells, (cell) => Math.hypot(xs[cell] - x, ys[cell] - y));
+    const text = data.clusters[code].cluster;
+    const half = (LETTER * text.length) / 2;
+    // Above a small cluster, which it would cover.
+    const lift = cells.length < xs.length / 30 ? 11 : 0;
+    return label(Math.max(half, Math.min(WIDTH - half, xs[middle])), ys[middle] - lift, text, "middle", OUTLINED);
+  });
+}
+
+/** The drawn cells. Those of the lowest `depth` lie beneath. Hovering gives a cluster's title. */
 function CellMap({ colours, depth, children, ...about }) {
   const { places, clusters, name } = data.evidence.map;
-  const [xs, ys] = [0, 1].map((axis) => rowOf(places, axis));
-  const [x, y] = [scale(xs, 0, WIDTH), scale(ys, 340, 0)];
+  const [across, up] = [0, 1].map((axis) => rowOf(places, axis));
+  const [xs, ys] = [across.map(scale(across, 0, WIDTH)), up.map(scale(up, 340, 0))];
   const radius = Math.max(1.7, Math.min(4, 90 / Math.sqrt(xs.length))).toFixed(1);
   const hover = ({ target }) => {
     const title = data.clusters[target.dataset.cluster]?.title ?? "";
@@ -63,9 +82,10 @@ function CellMap({ colours, depth, children, ...about }) {
   };
   return html`<${Chart} height=${380} ...${about}>
     <g onMouseOver=${hover}>${d3.sort(d3.range(xs.length), depth).map((cell) => html`
-      <circle cx=${x(xs[cell])} cy=${y(ys[cell])} r=${radius} fill=${colours[cell]}
+      <circle cx=${xs[cell]} cy=${ys[cell]} r=${radius} fill=${colours[cell]}
         data-cluster=${clusters.values[cell]} />`)}
     </g>
+    ${clusterLabels(xs, ys)}
     ${label(WIDTH - 4, 352, `${name} of ${thousands(xs.length)} cells`, "end")}${children}
   <//>`;
 }
@@ -91,6 +111,10 @@ function ValueMap({ matrix, place, ...about }) {
  * A panel has a `title` and, for each row, a `value` and `colour`, and perhaps `low` and `high`.
  */
 function RowChart({ names, panels, ...about }) {
+  if (panels.length > 1 && isPhone()) {
+    return panels.map((panel, place) => html`<${RowChart} names=${names} panels=${[panel]}
+      title="${about.title}: ${panel.title}" caption=${place === 0 && about.caption} />`);
+  }
   const left = Math.ceil(LETTER * d3.max(names, (name) => name.length)) + 14;
   const [each, bottom] = [panels.length > 1 ? 170 : 260, ROW * names.length + 6];
   const y = (row) => ROW * row + 13;
@@ -124,6 +148,8 @@ function ConditionChart({ values, measure, ...about }) {
   const x = (level) => 55 + step * (level + 0.5);
   const y = scale(values, 220, 6);
   const height = 264 + (isUpright ? 0 : longest);
+  const hasSamples = units.some((unit) => unit.sample > 0);
+  const caption = `Each point is the mean of ${hasSamples ? "a sample's" : "the"} cells, of all types.`;
   const name = (text, level) =>
     isUpright
       ? label(x(level), 234, text)
@@ -132,7 +158,7 @@ function ConditionChart({ values, measure, ...about }) {
     points=${own.map((point) => [x(point.level), y(point.value)]).join(" ")} />`;
   const means = d3.rollups(known, (own) => d3.mean(own, (p) => p.value), (point) => point.level);
   const half = Math.min(24, step / 3);
-  return html`<${Chart} width=${width} height=${height} ...${about}>
+  return html`<${Chart} width=${width} height=${height} caption=${caption} ...${about}>
     ${yAxis(y, 55, measure)}${line(55, 220, width - 5, 220)}${levels.map(name)}
     ${label(25 + width / 2, height - 10, column)}
     ${d3.groups(known, (point) => point.sample).map(([, own]) => joined(own))}
@@ -157,13 +183,13 @@ function Volcano({ rows, contrast }) {
       at.x - half > x.start && at.x + half < 540 &&
       points.every((p) => Math.abs(p.x - at.x) > half || Math.abs(p.y - at.y) > 8) &&
       named.every((p) => Math.abs(p.x - at.x) > half + p.half || Math.abs(p.y - at.y) > 13);
-    const place = [[0, -12], [half + 2, 0], [-half - 2, 0], [0, 12]]
+    const place = [[0, -12], [half + 2, 0], [-half - 2, 0], [0, 12], [half, -12], [-half, -12], [half, 12], [-half, 12]]
       .map(([right, down]) => ({ row, half, x: x(row.effect) + right, y: y(height(row)) + down }))
       .find(isFree);
     if (place) named.push(place);
   }
   return html`<${Chart} width=${540} height=${362} title=${contrast.title}
-      caption="Orange TFs gained activity and blue ones lost it. Click one for its evidence.">
+      caption="Orange TFs gained activity and blue ones lost it. A grey one above the line changed too little, or its mRNA is absent. Click one for its evidence.">
     ${xAxis(x, 320, contrast.is_trend ? "slope of activity" : "difference in activity")}
     ${yAxis(y, 55, "−log10 adjusted p")}
     ${line(x(0), y.start, x(0), y.end, DASHED)}${line(x.start, y(threshold), x.end, y(threshold), DASHED)}
@@ -173,6 +199,6 @@ function Volcano({ rows, contrast }) {
         onClick=${() => (location.hash = addressOf({ tf: row.tf, about: contrast.title }))}>
         <title>${row.tf}</title>
       </circle>`)}
-    ${named.map((at) => label(at.x, at.y, at.row.tf, "middle", { "pointer-events": "none" }))}
+    ${named.map((at) => label(at.x, at.y, at.row.tf, "middle", OUTLINED))}
   <//>`;
 }

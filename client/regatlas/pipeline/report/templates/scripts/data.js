@@ -6,8 +6,8 @@ const { html, render } = htmPreact;
 let data;
 
 async function loadData() {
-  const bytes = await inflate(document.getElementById("data").textContent);
-  data = JSON.parse(new TextDecoder().decode(bytes));
+  data = JSON.parse(document.getElementById("data").textContent);
+  data.tables = JSON.parse(new TextDecoder().decode(await inflate(data.tables)));
   await unpackArrays(data.evidence);
   data.tfs = new Map();
   rowsOf("tfs").forEach((row, place) => {

@@ -11,6 +11,8 @@ function numberText(value) {
   return Math.abs(value) < 0.001 ? value.toExponential(1) : String(+value.toPrecision(3));
 }
 
+const percentText = (share) => (share > 0 && share < 0.001 ? "< 0.1%" : `${(100 * share).toFixed(1)}%`);
+
 /** Words between spaces. "not raised" is one word, so that "raised" does not find it. */
 function wordsOf(text) {
   const words = text.toLowerCase().replace(/[\s,;:()]+/g, " ").trim();
@@ -73,6 +75,7 @@ function cellContent(key, row) {
   const value = row[key];
   const about = row.cluster ?? row.contrast;
   if (key.endsWith("padj") && value < 1e-300) return "< 1e-300"; // Too small for the computer.
+  if (/^(share_|fraction)/.test(key) && value >= 0) return percentText(value);
   if (typeof value === "number") return numberText(value);
   if (key === "tf") return tfLink(value, about);
   if (key === "leaders") return withCommas(value.split(", ").map((tf) => tfLink(tf, about)));

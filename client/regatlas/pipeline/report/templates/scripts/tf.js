@@ -1,5 +1,6 @@
 // The view of one TF.
 
+const CONTRASTS_NAMED = 3;
 const GRADES = {
   A: "its published targets follow it, and independent data agree on its targets",
   B: "its published targets follow it, or independent data agree well on its targets",
@@ -12,33 +13,40 @@ function TfView({ name }) {
   if (!tf) return html`<${NotFound} kind="TF" name=${name} />`;
   const isOwn = (row) => data.tfs.get(row.tf)?.place === tf.place;
   const { map, conditions } = data.evidence;
-  const overSamples = "Points are means of a sample, or of all cells. Cell types are not told apart.";
+  const tested = rowsOf("comparison").filter(isOwn);
   return html`
     <h2>${name}</h2>
-    <${TfSummary} tf=${tf} listed=${rowsOf("drivers").filter(isOwn)} />
+    <${TfSummary} tf=${tf} listed=${rowsOf("drivers").filter(isOwn)} tested=${tested} />
     <div class="gallery">
       <${ValueMap} matrix=${map?.activity} place=${tf.place} title="${name} activity"
-        caption="Red where its target genes are raised." />
+        caption="Red where its target genes are raised, and blue where they are low." />
       <${ValueMap} matrix=${map?.mrna} place=${tf.place} title="${tf.gene} mRNA"
         caption="Log expression. It is often missed in single cells." />
       <${TfByCluster} tf=${tf} rows=${rowsOf("activity").filter(isOwn)} />
       <${ConditionChart} values=${rowOf(conditions?.activity, tf.place)} measure="activity"
-        title="${name} activity by ${conditions?.column}" caption=${overSamples} />
+        title="${name} activity by ${conditions?.column}" />
       <${ConditionChart} values=${rowOf(conditions?.mrna, tf.place)} measure="log expression"
-        title="${tf.gene} mRNA by ${conditions?.column}" caption=${overSamples} />
-      <${TfByContrast} tf=${tf} rows=${rowsOf("comparison").filter(isOwn)} />
+        title="${tf.gene} mRNA by ${conditions?.column}" />
+      <${TfByContrast} tf=${tf} rows=${tested} />
     </div>
     <${TfTargets} tf=${tf} isOwn=${isOwn} />
     ${["drivers", "comparison", "activity"].map((table) => html`
       <${StoredTable} name=${table} where=${isOwn} without=${["tf", "grade"]} />`)}`;
 }
 
-function TfSummary({ tf, listed }) {
+function TfSummary({ tf, listed, tested }) {
   const sure = listed.filter((row) => row.confidence !== "low" && (row.confidence || row.rank <= 10));
   const mention = (row) =>
     html`${clusterLink(row.cluster)} (rank ${row.rank}${row.confidence && `, ${row.confidence} confidence`})`;
   let targets = "It is not among the TFs that the cells were scored for.";
   if (tf.targets >= 0) targets = `The data has ${tf.matched} of its ${tf.targets} target genes.`;
+  const changed = (call, word) => {
+    const rows = tested.filter((row) => row.call === call);
+    const more = rows.length - CONTRASTS_NAMED;
+    return rows.length > 0 && html`<p>It ${word} activity in ${withCommas(
+      rows.slice(0, CONTRASTS_NAMED).map((row) => contrastLink(row.contrast)),
+    )}${more > 0 && ` and ${more} more`}.</p>`;
+  };
   const hasMrna = rowOf(data.evidence.clusters?.mrna, tf.place);
   return html`<p>
       ${tf.call === "not scored" && html`<strong>Not scored</strong>, which does not mean inactive. `}
@@ -46,7 +54,8 @@ function TfSummary({ tf, listed }) {
       ${tf.grade && html` <strong>Grade ${tf.grade}</strong>: ${GRADES[tf.grade]}.`}
       ${data.evidence.clusters && !hasMrna && " Its own gene is not in the data."}
     </p>
-    ${sure.length > 0 && html`<p>A likely driver of ${withCommas(sure.map(mention))}.</p>`}`;
+    ${sure.length > 0 && html`<p>A likely driver of ${withCommas(sure.map(mention))}.</p>`}
+    ${changed("activated", "gained")}${changed("inactivated", "lost")}`;
 }
 
 function TfByCluster({ tf, rows }) {
@@ -64,7 +73,7 @@ function TfByCluster({ tf, rows }) {
   }
   if (!panels.length) return null;
   return html`<${RowChart} names=${names} panels=${panels} title="${tf.tf} by cluster"
-    caption="Activity is against the other cells: orange if raised, and hollow if the TF's mRNA is absent." />`;
+    caption="Activity is against the other cells: orange if raised, pale if faint, and hollow if the TF's mRNA is absent." />`;
 }
 
 function TfByContrast({ tf, rows }) {

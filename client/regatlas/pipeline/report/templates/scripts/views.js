@@ -65,7 +65,7 @@ function ClusterMap({ name, clusters }) {
   const isOwn = (cell) => clusters.includes(ofCells[cell]);
   const colours = ofCells.map((cluster, cell) => (isOwn(cell) ? cluster.colour : shade(0)));
   return html`<${CellMap} title="${name} on the map" colours=${colours} depth=${isOwn}
-    caption="The colours are those of the overview." />`;
+    caption="Labels and colours are the clusters'. All other cells are grey." />`;
 }
 
 function ContrastView({ name }) {
