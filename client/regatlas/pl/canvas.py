@@ -34,7 +34,7 @@ SMALL = 8  # points
 ROW = 0.16  # inches for a line of small text
 LONGEST_LABEL = 60  # characters
 MOST_INCHES = 72
-MOST_IN_LEGEND = 60
+LEGEND_ROWS, MOST_IN_LEGEND = 20, 60
 MOST_SHAPES = 1000  # More points or lines become pixels in a PDF or SVG, which editors open faster.
 _WIDER_FONTS = (
     *("Noto Sans CJK SC", "Noto Sans CJK JP", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
@@ -97,6 +97,11 @@ def colour(number: int) -> str:
     return to_hex(hls_to_rgb(number * _GOLDEN_TURN % 1, (0.3, 0.5, 0.7)[number % 3], 0.65))
 
 
+def swatch(colour: str) -> dict[str, Any]:
+    """The style of a legend's entry for an area or a group of points."""
+    return {"color": colour, "marker": "s"}
+
+
 def line_style(number: int) -> dict[str, Any]:
     return {"color": colour(number), "linestyle": DASHES[number // len(COLOURS) % len(DASHES)]}
 
@@ -132,6 +137,7 @@ def legend(
     if len(entries) > len(shown):
         shown[-1] = f"and {len(entries) - len(shown) + 1:,} more", {}
     plain: dict[str, Any] = {"linestyle": "", "markersize": 5}
+    beside = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-len(shown) // LEGEND_ROWS)}
     box = ax.legend(
         [Line2D([], [], **plain | style) for _, style in shown],
         ["label"] * len(shown),  # Set afterwards: matplotlib drops labels that start with "_".
@@ -143,15 +149,16 @@ def legend(
         labelspacing=0.3,
         handletextpad=0.4,
         columnspacing=0.8,
-        **(place or {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": -(-len(shown) // 20)}),
+        **(place or beside),
     )
     for line, (label, _) in zip(box.get_texts(), shown, strict=True):
         line.set_text(text(label))
 
 
 def legend_inches(labels: Sequence[object]) -> float:
-    shown = np.array(labels[:MOST_IN_LEGEND], object)
-    return sum(inches(column) + 0.5 for column in np.array_split(shown, -(-len(shown) // 20)))
+    """About how wide a legend is."""
+    starts = range(0, min(len(labels), MOST_IN_LEGEND), LEGEND_ROWS)
+    return len(starts) * (inches(labels[:MOST_IN_LEGEND]) + 0.5)
 
 
 def colour_bar(ax: Axes, colours: ScalarMappable, label: str) -> Colorbar:
@@ -221,7 +228,7 @@ def name_points(
             va="center",
             fontsize=SMALL,
             fontweight="bold" if number < centred else "normal",
-            bbox={"pad": 0.6, "facecolor": "white", "alpha": 0.7, "linewidth": 0},
+            bbox={"pad": 1, "facecolor": "white", "alpha": 0.85, "linewidth": 0},
         )
 
 

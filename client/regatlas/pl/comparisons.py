@@ -166,7 +166,7 @@ def monte_carlo(
     ax.axvline(observed, color=canvas.BLUE)
     ax.locator_params(integer=True)
     key = [
-        (f"{len(null):,} random networks", {"color": canvas.GREY, "marker": "s"}),
+        (f"{len(null):,} random networks", canvas.swatch(canvas.GREY)),
         (f"observed: {observed}, p = {pvalue:.2g}", canvas.line_style(0)),
     ]
     canvas.legend(ax, key, **_BELOW)

@@ -114,10 +114,9 @@ def draw_groups(ax: Axes, points: FloatArray, named: pd.Series, legend: bool) ->
     shuffled = np.random.default_rng(0).permutation(np.flatnonzero(codes >= 0))
     canvas.dots(ax, *points[shuffled].T, color=to_rgba_array(colours)[codes[shuffled]], **style)
     if legend:
-        styles = ({"color": colour, "marker": "o"} for colour in colours)
-        canvas.legend(ax, zip(levels, styles, strict=True))
+        canvas.legend(ax, zip(levels, map(canvas.swatch, colours), strict=True))
         return
-    ax.margins(0.08)  # Room for names.
+    ax.margins(0.06)  # Room for names.
     sizes = pd.Series(codes[codes >= 0]).value_counts()
     present, large = sizes.index, int((sizes >= _LARGE * len(codes)).sum())
     middles = np.array([_middle(points[codes == code]) for code in present])

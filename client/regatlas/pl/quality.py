@@ -34,8 +34,8 @@ def detected_genes(cells: AnnData, *, ax: Axes | None = None) -> Axes:
     ax.hist([genes[kept], genes[~kept]], BINS, stacked=True, color=[canvas.BLUE, canvas.ORANGE])
     canvas.rule(ax, x=least)
     if not kept.all():
-        styles = {"kept": canvas.BLUE, "left out": canvas.ORANGE}.items()
-        canvas.legend(ax, ((n, {"color": c, "marker": "s"}) for n, c in styles), loc="upper right")
+        key = {"kept": canvas.swatch(canvas.BLUE), "left out": canvas.swatch(canvas.ORANGE)}
+        canvas.legend(ax, key.items(), loc="upper right")
     title = f"{kept.sum():,} of {len(kept):,} cells kept"
     return canvas.finish(ax, f"genes detected (dashed: at least {least:,})", "cells", title)
 

@@ -135,7 +135,7 @@ class Evidence:
             values = self.data.expression.log_values.dense(rows, self._own_genes.clip(0))
             values = np.ascontiguousarray(values.T, np.float32)
             values[self._own_genes < 0] = np.nan
-            packed["mrna"] = packed_rows(values, SHADES)
+            packed["mrna"] = packed_rows(values, SHADES, _brightest(values))
         return packed
 
     def _packed_conditions(self) -> dict[str, Any] | None:
@@ -214,8 +214,10 @@ def overall_spread(sums: Moments) -> tuple[FloatArray, FloatArray]:
 
 
 def _brightest(values: FloatArray) -> FloatArray:
-    """Of each row's absolute values. Missing ones count as 0."""
-    return np.sort(np.fmax(np.abs(values), 0), axis=1)[:, int(BRIGHTEST * values.shape[1])]
+    """Of each row's absolute values; for a gene of very few cells, their highest."""
+    rising = np.sort(np.fmax(np.abs(values), 0), axis=1)
+    usual = rising[:, int(BRIGHTEST * values.shape[1])]
+    return np.where(usual > 0, usual, rising[:, -1])
 
 
 def _z_changes(genes: Moments) -> FloatArray:

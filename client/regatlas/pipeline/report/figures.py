@@ -24,7 +24,7 @@ _CSS_PIXELS_PER_INCH = 96
 # Without a fixed salt and with a date, the same figure would not give the same bytes.
 _SVG_SETTINGS: dict[Any, str] = {"svg.fonttype": "none", "svg.hashsalt": "regatlas"}
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-_SCALED = "as its mean in standard deviations over all cells"
+_SCALED = "The colour is the cluster's mean, in standard deviations of all cells."
 
 
 class Picture(NamedTuple):
@@ -39,7 +39,7 @@ def figures(evidence: Evidence, clusters: pd.DataFrame) -> list[Picture]:
     """Those that the results allow. None of them reads a value for every cell."""
     names = clusters["title"]
     pictures = [
-        _map(evidence, names),
+        _map(evidence, clusters),
         _comparison(evidence),
         _trend(evidence),
         _tfs(evidence, names),
@@ -49,14 +49,19 @@ def figures(evidence: Evidence, clusters: pd.DataFrame) -> list[Picture]:
     return [each for each in pictures if each is not None]
 
 
-def _map(evidence: Evidence, names: pd.Series) -> Picture | None:
-    if evidence.cell_map is None or names.empty:
+def _map(evidence: Evidence, clusters: pd.DataFrame) -> Picture | None:
+    """Each cluster has its label on the map. If that is a number, a key beside it has its name."""
+    if evidence.cell_map is None or clusters.empty:
         return None
     rows, places, basis = evidence.cell_map
-    named = pd.Series(pd.Categorical.from_codes(evidence.findings.codes[rows], names))
-    figure = _figure(*((6.4, 5.4) if len(names) <= 20 else (9, 8)))
+    named = pd.Series(pd.Categorical.from_codes(evidence.findings.codes[rows], clusters["cluster"]))
+    keyed = clusters[clusters["title"] != clusters["cluster"]]
+    side = 5.2 if len(clusters) <= 20 else 7.5
+    figure = _figure(side + canvas.legend_inches(keyed["title"].tolist()), side - 0.2)
     ax = figure.add_subplot()
     draw_groups(ax, places, named, legend=False)
+    if len(keyed):
+        canvas.legend(ax, zip(keyed["title"], map(canvas.swatch, keyed["colour"]), strict=True))
     canvas.finish(ax, f"{basis} 1", f"{basis} 2", bare=True)
     caption = "Cells with like expression lie together. Distances between groups mean little."
     if len(rows) < evidence.findings.sizes.sum():
@@ -110,7 +115,7 @@ def _tfs(evidence: Evidence, names: pd.Series) -> Picture | None:
     source = evidence.tfs.drop_duplicates("gene").set_index("gene")["tf"]
     sources = ranked["tf"].where(ranked["tf"].isin(scored), ranked["tf"].map(source))
     means = _first_rows(ranked.assign(place=scored.get_indexer(sources)), "tf", sums, names)
-    return _heatmap(means, "tfs", "TF activity", f"Each cluster's first TFs, each {_SCALED}.")
+    return _heatmap(means, "tfs", "TF activity", f"Each cluster's first TFs. {_SCALED}")
 
 
 def _signatures(evidence: Evidence, names: pd.Series) -> Picture | None:
@@ -119,7 +124,7 @@ def _signatures(evidence: Evidence, names: pd.Series) -> Picture | None:
         return None
     ranked = ranked.assign(place=evidence.data.whole_positions(ranked["gene"]))
     means = _first_rows(ranked, "symbol", sums, names)
-    caption = f"Each cluster's first genes, each {_SCALED}."
+    caption = f"Each cluster's first genes. {_SCALED}"
     return _heatmap(means, "signatures", "Signature genes", caption)
 
 
@@ -157,8 +162,7 @@ def _makeup(evidence: Evidence, names: pd.Series) -> Picture | None:
             spans = np.column_stack([parts.cumsum() - parts, parts])[parts > 0]
             ax.broken_barh(spans.tolist(), (row - 0.4, 0.8), facecolors=colours[parts > 0])
         ax.set(xlim=(0, 1), xticks=[0, 0.5, 1], ylim=(len(names) - 0.5, -0.5))
-        styles = [{"color": colour, "marker": "s"} for colour in colours]
-        canvas.legend(ax, zip(levels, styles, strict=True), column)
+        canvas.legend(ax, zip(levels, map(canvas.swatch, colours), strict=True), column)
         canvas.finish(ax, "share of the cluster's cells")
     return _picture(figure, "makeup", "Make-up", "Where each cluster's cells come from.")
 

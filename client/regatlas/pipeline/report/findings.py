@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from regatlas.activity.activities import activity_moments
-from regatlas.activity.presence import ABSENT, presence
+from regatlas.activity.presence import ABSENT, PRESENT, presence
 from regatlas.arguments import as_list
 from regatlas.cell_types.annotate import CLOSE_CALL
 from regatlas.clustering.batches import makeup
@@ -114,7 +114,8 @@ class Findings:
 
     @cached_property
     def activity(self) -> pd.DataFrame | None:
-        """Per cluster and TF: the mean ``activity`` inside less outside, and the ``call``.
+        """Per cluster and TF: the mean ``activity`` inside less outside, the ``presence`` of the
+        TF's mRNA, and the ``call``.
 
         That is "raised", "faint", "not raised" or "absent". Absent TFs come last, with no ``rank``.
         """
@@ -122,25 +123,32 @@ class Findings:
             return None
         sums, tfs = self.activity_sums
         difference, raised = raised_activity(sums)
-        absent = presence(self.cells, self.codes, tfs).to_numpy() == ABSENT
-        order = np.lexsort((-difference, absent))
-        call = np.select(
-            [absent, ~raised, self._is_faint(tfs)], [ABSENT, "not raised", "faint"], "raised"
-        )
-        call = np.take_along_axis(call, order, axis=1)
+        found = presence(self.cells, self.codes, tfs).to_numpy()
+        absent, faint = found == ABSENT, self._is_faint(tfs)
+        call = np.select([absent, ~raised, faint], [ABSENT, "not raised", "faint"], "raised")
+        rows, order = np.arange(len(call))[:, None], np.lexsort((-difference, absent))
         columns = {
             "cluster": np.repeat(self.sizes.index.to_numpy(object), len(tfs)),
             "tf": tfs[order.ravel()],
-            "rank": np.where(call == ABSENT, np.nan, np.arange(len(tfs)) + 1).ravel(),
-            "activity": np.take_along_axis(difference, order, axis=1).ravel(),
-            "call": call.ravel(),
+            "rank": np.where(absent[rows, order], np.nan, np.arange(len(tfs)) + 1).ravel(),
+            "activity": difference[rows, order].ravel(),
+            "presence": found[rows, order].ravel(),
+            "call": call[rows, order].ravel(),
         }
         return pd.DataFrame(columns).dropna(subset="activity")
 
-    @property
+    @cached_property
     def raised(self) -> pd.DataFrame | None:
-        """The rows of ``activity`` with that call."""
-        return None if self.activity is None else self.activity[self.activity["call"] == "raised"]
+        """The rows of ``activity`` with that call, ranked anew in each cluster.
+
+        TFs whose mRNA is present come first: the others may only share their targets.
+        """
+        if self.activity is None:
+            return None
+        rows = self.activity[self.activity["call"] == "raised"]
+        places = self.sizes.index.get_indexer(rows["cluster"])
+        rows = rows.iloc[np.lexsort((rows["presence"] != PRESENT, places))]
+        return rows.assign(rank=rows.groupby("cluster").cumcount() + 1)
 
     @cached_property
     def summary(self) -> pd.DataFrame:

@@ -233,6 +233,24 @@ def test_figures_download_as_vectors(reader, folder):
     assert {*LABELS, TINY} <= {each.text for each in chart.findall(".//{*}text")}
 
 
+def test_no_label_of_a_figure_is_cut(reader, folder):
+    cut = """svg => {
+      const holder = document.body.appendChild(document.createElement("div"));
+      holder.innerHTML = svg.slice(svg.indexOf("<svg"));
+      const frame = holder.firstChild.getBoundingClientRect();
+      const texts = [...holder.querySelectorAll("text")].filter(text => {
+        const { left, right, top, bottom } = text.getBoundingClientRect();
+        return left < frame.left || right > frame.right || top < frame.top || bottom > frame.bottom;
+      });
+      holder.remove();
+      return texts.map(text => text.textContent);
+    }"""
+    files = sorted(folder.glob("figure_*.svg"))
+    assert len(files) == 5
+    for file in files:
+        assert reader.page.evaluate(cut, file.read_text(encoding="utf-8")) == []
+
+
 def test_printing_keeps_every_column_and_says_what_it_cuts(reader, result):
     n_rows = sum(len(result.uns["regatlas"]["compare"][each]) for each in ("table", "by_type"))
     reader.open(table="comparison")

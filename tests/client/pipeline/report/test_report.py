@@ -5,8 +5,10 @@ import html
 import json
 import re
 import zlib
+from pathlib import Path
 from xml.etree import ElementTree
 
+import anndata
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -19,6 +21,7 @@ from regatlas.pipeline.report.cell_types import cell_types, cluster_table
 from regatlas.pipeline.report.evidence import Evidence
 from regatlas.pipeline.report.figures import figures
 from regatlas.pipeline.report.findings import Findings
+from regatlas.pipeline.report.limits import limits
 from simulations import LABELS, LOST, TINY, simulated_study
 
 TEMPLATES = report_page._templates()
@@ -101,15 +104,16 @@ def test_stages_of_a_mouse_are_drawn_and_described_in_order(report):
     np.testing.assert_allclose(evidence.condition_activity[LOST], means, atol=1e-6)
     drawn = {each.file: each.svg for each in figures(evidence, cluster_table(findings))}
     assert {*stages} <= texts_of(drawn["figure_trend.svg"])
+    assert Findings(cells, "kind").origins["level"].unique().tolist() == stages
 
 
 def test_two_donors_against_two_do_not_read_as_no_effect(result, report):
     cells = result[result.obs["donor"].cat.codes < 4].copy()
     cells.obs["arm"] = np.where(cells.obs["donor"].cat.codes < 2, "a", "b")
     table = ra.compare(cells, "arm", sample="donor", cell_types="kind")
-    limits = words(report(cells), "limits", "</div>")
-    assert "b against a rests on 2 against 2 samples" in limits
-    assert f"an effect below {table['detectable'].median():.2g} is often missed" in limits
+    said = words(report(cells), "limits", "</div>")
+    assert "b against a rests on 2 against 2 samples" in said
+    assert f"an effect below {table['detectable'].median():.2g} is often missed" in said
 
 
 def test_a_cluster_of_one_donor_is_a_limit(result, report):
@@ -169,6 +173,64 @@ def test_beyond_the_limits_calls_and_small_clusters_stay(result, report, monkeyp
     assert {*table["columns"]["call"]["levels"]} <= {"activated", "inactivated"}
     drawn = result.obs["kind"].iloc[Evidence(findings, ra.open_atlas()).cell_map.rows]
     assert drawn.value_counts().to_dict() == {**dict.fromkeys(LABELS, 30), TINY: 3}
+
+
+def test_the_page_does_not_grow_with_the_cells(report, monkeypatch):
+    monkeypatch.setattr("regatlas.pipeline.report.evidence.MOST_CELLS", 150)
+    cells, rng = simulated_study()[:, :300].copy(), np.random.default_rng(0)
+    edges = pd.DataFrame({"source": np.repeat([*"ABC"], 100), "target": cells.var_names})
+    sizes = []
+    for copies in (2, 100):
+        many = anndata.concat([cells] * copies, index_unique="-")
+        many.obsm["X_umap"] = rng.normal(size=(many.n_obs, 2))
+        ra.preprocess(many, min_genes=1)
+        ra.score(many, network=edges)
+        ra.signatures(many, "kind", markers={}, n_genes=3)
+        sizes.append(len(report(many)))
+    assert sizes[1] - sizes[0] < 0.1 * many.n_obs  # A single bit for each cell would be more.
+
+
+def test_methods_name_the_version_that_made_the_results(report):
+    cells = anndata.read_h5ad(Path(__file__).parents[3] / "data" / "released" / "result.h5ad")
+    assert "analysed with regatlas 0.1.0." in words(report(cells), "methods")
+
+
+def test_names_that_are_missing_or_unsure_are_limits_once(result):
+    findings = Findings(result)
+    findings.is_clustered = True
+    findings.types = findings.types.assign(
+        cell_type=["unknown", "B cells", "T cells", "T cells"],
+        confidence=["none", "low", "high", "high"],
+        subtype_confidence="none",
+        runner_up_score=0.0,
+    )
+    notes = [("Cell types", "Unsure names: 2.", True), ("Cell types", "Odd genes.", True)]
+    result.uns["regatlas"]["run"]["notes"] = pd.DataFrame(
+        notes, None, ["step", "note", "is_caveat"]
+    )
+    found = dict(limits(findings, cluster_table(findings), []))
+    first, second = findings.types["cluster"][:2]
+    assert f"fits “Cluster {first}”." in found["Clusters without a name."][0]
+    assert found["Unsure names."] == [f"Check the markers of “{second}: B cells”."]
+    assert found["Cell types:"] == ["Odd genes."]
+
+
+def test_raised_tfs_with_mrna_come_first_and_faint_ones_are_told_apart(result, monkeypatch):
+    raised = Findings(result).raised
+    cluster = raised["cluster"].mode()[0]
+    unseen, faint, third = raised["tf"][raised["cluster"] == cluster][:3]
+
+    def presence(_cells, _codes, tfs):
+        return pd.DataFrame([np.where(tfs == unseen, "unknown", "present")] * 4)
+
+    monkeypatch.setattr("regatlas.pipeline.report.findings.presence", presence)
+    findings = Findings(result)
+    findings.drivers = pd.DataFrame(
+        {"cluster": cluster, "tf": [faint, third], "body_activity": [2.9, 3.1], "grade": "A"}
+    )
+    assert findings.activity.set_index(["cluster", "tf"])["call"][cluster, faint] == "faint"
+    listed = findings.raised["tf"][findings.raised["cluster"] == cluster].tolist()
+    assert (faint in listed, third in listed, listed[-1]) == (False, True, unseen)
 
 
 def test_any_steps_can_be_reported(tmp_path, report):

@@ -27,7 +27,7 @@ const line = (x1, y1, x2, y2, style) =>
   html`<line x1=${x1} y1=${y1} x2=${x2} y2=${y2} stroke=${INK} ...${style} />`;
 const label = (x, y, text, anchor = "middle", style = {}) =>
   html`<text x=${x} y=${y} dy="0.35em" text-anchor=${anchor} ...${style}>${text}</text>`;
-const OUTLINED = { stroke: "white", "stroke-width": 3, "paint-order": "stroke", "pointer-events": "none" };
+const OUTLINED = { "font-weight": "bold", stroke: "white", "stroke-width": 3, "paint-order": "stroke", "pointer-events": "none" };
 const DASHED = { "stroke-dasharray": "3 3", "stroke-width": 0.7 };
 
 const xAxis = (x, y, title) => [
@@ -146,9 +146,10 @@ function ConditionChart({ values, measure, ...about }) {
   const step = (width - 60) / levels.length;
   const isUpright = longest < step;
   const x = (level) => 55 + step * (level + 0.5);
-  const y = scale(values, 220, 6);
+  const y = scale([0, ...values], 220, 6);
   const height = 264 + (isUpright ? 0 : longest);
   const hasSamples = units.some((unit) => unit.sample > 0);
+  const isJoined = hasSamples || data.contrasts[0].is_trend;
   const caption = `Each point is the mean of ${hasSamples ? "a sample's" : "the"} cells, of all types.`;
   const name = (text, level) =>
     isUpright
@@ -161,7 +162,7 @@ function ConditionChart({ values, measure, ...about }) {
   return html`<${Chart} width=${width} height=${height} caption=${caption} ...${about}>
     ${yAxis(y, 55, measure)}${line(55, 220, width - 5, 220)}${levels.map(name)}
     ${label(25 + width / 2, height - 10, column)}
-    ${d3.groups(known, (point) => point.sample).map(([, own]) => joined(own))}
+    ${isJoined && d3.groups(known, (point) => point.sample).map(([, own]) => joined(own))}
     ${known.map((point) => html`<circle cx=${x(point.level)} cy=${y(point.value)} r="3.5" fill=${BLUE} />`)}
     ${means.map(([level, mean]) => line(x(level) - half, y(mean), x(level) + half, y(mean), { "stroke-width": 2 }))}
   <//>`;
@@ -199,6 +200,6 @@ function Volcano({ rows, contrast }) {
         onClick=${() => (location.hash = addressOf({ tf: row.tf, about: contrast.title }))}>
         <title>${row.tf}</title>
       </circle>`)}
-    ${named.map((at) => label(at.x, at.y, at.row.tf, "middle", OUTLINED))}
+    ${named.map((at) => label(at.x, at.y, at.row.tf, "middle", { ...OUTLINED, "font-weight": "normal" }))}
   <//>`;
 }

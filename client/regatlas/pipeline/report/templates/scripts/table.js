@@ -100,7 +100,7 @@ function Table({ id, title, caption, headings, rows, keys = 1, children, ...usua
   const shown = found.slice(0, most);
   const kindOf = (key) => (shown.some((row) => row[key].length > 32) ? "long" : "text");
   const classes = columns.map(
-    (key, place) => (isNumber(key) ? "number" : kindOf(key)) + (place < keys ? ` key key-${place}` : ""),
+    (key, place) => `of-${key} ${isNumber(key) ? "number" : kindOf(key)} ${place < keys ? `key key-${place}` : ""}`,
   );
   const sortBy = (key) => {
     const largestFirst = isNumber(key) && !/rank|padj|programme/.test(key);

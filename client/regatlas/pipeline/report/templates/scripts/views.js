@@ -35,12 +35,12 @@ function ClustersView({ name, clusters }) {
   );
   const ranked = data.tables.drivers
     ? rowsOf("drivers")
-    : rowsOf("activity").filter((row) => row.call === "raised");
+    : d3.sort(rowsOf("activity").filter((row) => row.call === "raised"), (row) => row.presence !== "present");
   const without = isOne ? ["cluster"] : [];
   return html`
     <h2>${name}</h2>
     <p>
-      ${thousands(own)} cells, ${numberText((100 * own) / all)}% of all.
+      ${thousands(own)} cells, ${percentText(own / all)} of all.
       ${!isOne && html` Its clusters are ${withCommas(titles.map(clusterLink))}.`}
       ${contrasts.length > 0 &&
       html` Between conditions: ${withCommas(contrasts.map((each) => contrastLink(each.title)))}.`}
@@ -65,7 +65,7 @@ function ClusterMap({ name, clusters }) {
   const isOwn = (cell) => clusters.includes(ofCells[cell]);
   const colours = ofCells.map((cluster, cell) => (isOwn(cell) ? cluster.colour : shade(0)));
   return html`<${CellMap} title="${name} on the map" colours=${colours} depth=${isOwn}
-    caption="Labels and colours are the clusters'. All other cells are grey." />`;
+    caption="All other cells are grey." />`;
 }
 
 function ContrastView({ name }) {
