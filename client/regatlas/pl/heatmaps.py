@@ -132,9 +132,13 @@ def heatmap_size(
     table: pd.DataFrame, column: float = 0.24, row: float = 0.135
 ) -> tuple[float, float]:
     n_rows, n_columns = table.shape
-    left = max(inches(table.index), 0.65 * inches(table.columns))
-    width = max(column * n_columns, 1.6) + left + 1.2
+    width = max(column * n_columns, 1.6) + sum(heatmap_margins(table))
     return width, max(row * n_rows, 1.4) + 0.8 * inches(table.columns) + 0.9
+
+
+def heatmap_margins(table: pd.DataFrame) -> tuple[float, float]:
+    """Inches on the left for the names, slanted ones too, and on the right for the colour bar."""
+    return max(inches(table.index), 0.65 * inches(table.columns)), 1.2
 
 
 def write_values(ax: Axes, words: pd.DataFrame, dark: pd.DataFrame) -> None:

@@ -15,7 +15,7 @@ from regatlas.pipeline.report.contrasts import titles
 from regatlas.pipeline.report.evidence import Evidence, overall_spread
 from regatlas.pl import canvas
 from regatlas.pl.comparisons import draw_volcano
-from regatlas.pl.heatmaps import draw_group_means, heatmap_size
+from regatlas.pl.heatmaps import draw_group_means, heatmap_margins, heatmap_size
 from regatlas.pl.maps import draw_groups
 from regatlas.stats import Moments
 
@@ -140,6 +140,9 @@ def _heatmap(means: pd.DataFrame, name: str, title: str, caption: str) -> Pictur
     if means.empty:
         return None
     figure = _figure(*heatmap_size(means))
+    # How far slanted names stick out depends on the axes' width, so that starts near its last.
+    left, right = np.divide(heatmap_margins(means), figure.get_figwidth())
+    figure.subplots_adjust(left=left, right=1 - right)
     draw_group_means(figure.add_subplot(), means, "", title)
     return _picture(figure, name, title, caption)
 

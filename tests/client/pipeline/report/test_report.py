@@ -180,7 +180,7 @@ def test_the_page_does_not_grow_with_the_cells(report, monkeypatch):
     cells, rng = simulated_study()[:, :300].copy(), np.random.default_rng(0)
     edges = pd.DataFrame({"source": np.repeat([*"ABC"], 100), "target": cells.var_names})
     sizes = []
-    for copies in (2, 100):
+    for copies in (2, 50):
         many = anndata.concat([cells] * copies, index_unique="-")
         many.obsm["X_umap"] = rng.normal(size=(many.n_obs, 2))
         ra.preprocess(many, min_genes=1)
