@@ -50,7 +50,7 @@ class Connection:
     @cached_property
     def gene_index(self) -> GeneIndex:
         return GeneIndex(
-            self.arrow(select(*t.genes.c["gene_id", "species", "symbol", "entrez", "ensembl"])),
+            self.arrow(select(t.genes)),
             self.arrow(select(t.gene_aliases)),
             self.arrow(select(t.orthologs).where(t.orthologs.c.one_to_one)),
         )

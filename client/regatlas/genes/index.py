@@ -94,7 +94,7 @@ class GeneIndex:
         return np.where(own, gene_ids, self._partner[gene_ids])
 
     def names(self, gene_ids: IntArray, kind: str = "symbol") -> NDArray[np.object_]:
-        """Each gene's ``symbol``, ``entrez`` or ``ensembl`` as text; None where it has none."""
+        """Each gene's ``symbol``, ``entrez``, ``ensembl`` or ``biotype`` as text, or None."""
         rows = self._row[gene_ids]
         taken = self._genes[kind].take(pa.array(rows, mask=rows < 0)).cast(pa.string())
         return taken.to_numpy(zero_copy_only=False)
