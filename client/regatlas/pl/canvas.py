@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
+from matplotlib.transforms import ScaledTranslation
 
 from regatlas.numeric.arrays import FloatArray
 from regatlas.pl.labelling import label_places
@@ -163,9 +164,9 @@ def legend_inches(labels: Sequence[object]) -> float:
 
 def colour_bar(ax: Axes, colours: ScalarMappable, label: str) -> Colorbar:
     """A bar at the top right, of one size on any axes; pointed where values lie beyond it."""
-    width, height = _size(ax)
-    tall = min(1.3 / height, 1)
-    place = ax.inset_axes((1 + 0.12 / width, 1 - tall, 0.12 / width, tall))
+    tall = min(1.3, _size(ax)[1])
+    from_corner = ax.figure.dpi_scale_trans + ScaledTranslation(1, 1, ax.transAxes)  # In inches.
+    place = ax.inset_axes((0.12, -tall, 0.12, tall), transform=from_corner)
     values: FloatArray = np.ma.array(colours.get_array()).filled(np.nan)
     low, high = colours.get_clim()
     beyond = int((values < low).any()) + 2 * int((values > high).any())

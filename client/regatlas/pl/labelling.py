@@ -39,7 +39,8 @@ def label_places(
     taken = [(*anchor, 2.0, 2.0) for anchor in anchors[centred:]]  # Centres, and half sizes.
     for number, (anchor, length) in enumerate(zip(anchors, letters, strict=True)):
         is_centred = number < centred
-        half = font_size * np.array([(BOLD_LETTER if is_centred else LETTER) * length, LINE]) / 2
+        width = (BOLD_LETTER if is_centred else LETTER) * (length + 1)  # Or 1 beside 0 reads as 10.
+        half = font_size * np.array([width, LINE]) / 2
         gaps = np.repeat(GAPS, len(_TURNS))
         offsets = _DIRECTIONS * gaps[:, None] + np.sign(_DIRECTIONS.round(3)) * half
         if is_centred:

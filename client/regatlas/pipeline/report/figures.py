@@ -21,8 +21,12 @@ from regatlas.stats import Moments
 
 HEATMAP_ROWS, MOST_PER_CLUSTER, MOST_PANELS = 60, 6, 6  # What fits on a printed page.
 _CSS_PIXELS_PER_INCH = 96
-# Without a fixed salt and with a date, the same figure would not give the same bytes.
-_SVG_SETTINGS: dict[Any, str] = {"svg.fonttype": "none", "svg.hashsalt": "regatlas"}
+_SVG_SETTINGS: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    # Journals ask for the first two. Both are narrower than the last, by which text is measured.
+    "font.sans-serif": ["Arial", "Helvetica", "DejaVu Sans"],
+    "svg.hashsalt": "regatlas",  # With this, and with no date, a figure always has the same bytes.
+}
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 _SCALED = "The colour is the cluster's mean, in standard deviations of all cells."
 
@@ -50,12 +54,12 @@ def figures(evidence: Evidence, clusters: pd.DataFrame) -> list[Picture]:
 
 
 def _map(evidence: Evidence, clusters: pd.DataFrame) -> Picture | None:
-    """Each cluster has its label on the map. If that is a number, a key beside it has its name."""
+    """Each cluster has its label on the map. A key has the names that numbered ones were given."""
     if evidence.cell_map is None or clusters.empty:
         return None
     rows, places, basis = evidence.cell_map
     named = pd.Series(pd.Categorical.from_codes(evidence.findings.codes[rows], clusters["cluster"]))
-    keyed = clusters[clusters["title"] != clusters["cluster"]]
+    keyed = clusters[clusters["title"] != clusters["type"]]
     side = 5.2 if len(clusters) <= 20 else 7.5
     figure = _figure(side + canvas.legend_inches(keyed["title"].tolist()), side - 0.2)
     ax = figure.add_subplot()
