@@ -101,9 +101,10 @@ def _codes(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     codes, names = pd.factorize(column)
     tidy = pd.Index([" ".join(str(name).split()) for name in names.tolist()])
     again, names = pd.factorize(tidy, sort=True)
-    if (codes < 0).any() or "" in names:
+    if (is_blank := np.append(tidy == "", True)[codes]).any():  # A missing name has the code -1.
+        place = f"{column.index.name or 'row'} {examples(column.index[is_blank])}"
         raise InputError(
-            f"Some edges of the network have no {column.name}. Fill them in or drop them."
+            f"Some edges of the network have no {column.name} ({place}). Fill them in or drop them."
         )
     return again[codes], names
 
@@ -127,7 +128,9 @@ def _edges(table: pd.DataFrame, what: str) -> pd.DataFrame:
     else:
         note(f"{what} has no column named weight, so every edge has the weight 1.")
         weight = np.ones(len(table))
-    edges = pd.DataFrame({end: table[columns[end]].array for end in ("source", "target")})
+    edges = pd.DataFrame(
+        {end: table[columns[end]].array for end in ("source", "target")}, table.index
+    )
     if not np.isfinite(weight).all():
         source, target = edges.iloc[np.argmin(np.isfinite(weight))]
         raise InputError(

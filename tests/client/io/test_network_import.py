@@ -95,3 +95,9 @@ def test_pyscenic_s_motifs_of_one_tf_make_one_regulon(saved):
     network = user_network(path, ra.open_atlas().gene_index)
     found = dict(zip(network.genes.names[network.edge_target], network.edge_weight, strict=True))
     assert found == {"ENG": 1, "FLT1": 1, "CD93": 1, "ALB": -1}
+
+
+def test_a_row_without_a_target_is_named_by_its_line(saved):
+    path = saved("source,target,weight\nSOX2,ACTB,1\nTotal,,1\n")
+    with pytest.raises(ra.InputError, match=r"no target \(line 3\)"):
+        user_network(path, ra.open_atlas().gene_index)
