@@ -11,6 +11,7 @@ from regatlas.matrix.methods import blocks
 from regatlas.matrix.methods.blocks import Block
 
 VALUES_PER_BLOCK = 1 << 21  # Bounds each thread's memory, and dwarfs the cost of a call.
+MOST_ROWS_PER_BLOCK = 1 << 13  # Bounds a block's scores. A row's number in it fits two bytes.
 _SAMPLE_RUNS, _RUN_LENGTH = 32, 2
 
 
@@ -37,7 +38,7 @@ class Matrix(ABC):
     def ranges(self) -> list[tuple[int, int]]:
         """Consecutive row ranges of a handy size. They depend on the matrix alone."""
         n_rows = self.shape[0]
-        step = int(np.clip(VALUES_PER_BLOCK * n_rows // max(self.n_values, 1), 1, 1 << 13))
+        step = int(np.clip(VALUES_PER_BLOCK * n_rows // max(self.n_values, 1), 1, MOST_ROWS_PER_BLOCK))
         return row_ranges(n_rows, step)
 
     def sample_ranges(self) -> list[tuple[int, int]]:

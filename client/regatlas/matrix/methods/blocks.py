@@ -186,12 +186,17 @@ def _part(
     return data[:n], columns[:n], starts
 
 
+def kernel_type(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The type of a block's values, for stored ones of this type."""
+    if dtype.kind not in "biuf":
+        raise InputError(f"The matrix must hold numbers, but its type is {dtype}.")
+    if dtype in _KERNEL_TYPES:
+        return dtype
+    return np.dtype(np.float32 if dtype.itemsize <= 2 else np.float64)
+
+
 def _numbers(values: NDArray[Any]) -> NDArray[Any]:
-    if values.dtype.kind not in "biuf":
-        raise InputError(f"The matrix must hold numbers, but its type is {values.dtype}.")
-    if values.dtype in _KERNEL_TYPES:
-        return np.ascontiguousarray(values)
-    return np.ascontiguousarray(values, np.float32 if values.itemsize <= 2 else np.float64)
+    return np.ascontiguousarray(values, kernel_type(values.dtype))
 
 
 def _frozen(array: NDArray[Any]) -> NDArray[Any]:
