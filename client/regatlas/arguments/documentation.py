@@ -21,7 +21,7 @@ _OF_STEPS = {
     "collection": "Which of the atlas's networks to use. Default: its first.",
     "seed": "The seed of the random draws.",
     "threads": "How many threads to use. Default: one per core. The result is the same.",
-    "scheduler": "A ``distributed.Client`` or a scheduler's address, to run on a dask cluster.",
+    "scheduler": "A ``distributed.Client`` or a scheduler's address, whose workers read the cells.",
 }
 _OF_PLOTS = {
     "cells": "An AnnData on which the step that this plot draws has been run.",

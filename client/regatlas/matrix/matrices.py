@@ -38,7 +38,9 @@ class Matrix(ABC):
     def ranges(self) -> list[tuple[int, int]]:
         """Consecutive row ranges of a handy size. They depend on the matrix alone."""
         n_rows = self.shape[0]
-        step = int(np.clip(VALUES_PER_BLOCK * n_rows // max(self.n_values, 1), 1, MOST_ROWS_PER_BLOCK))
+        step = int(
+            np.clip(VALUES_PER_BLOCK * n_rows // max(self.n_values, 1), 1, MOST_ROWS_PER_BLOCK)
+        )
         return row_ranges(n_rows, step)
 
     def sample_ranges(self) -> list[tuple[int, int]]:

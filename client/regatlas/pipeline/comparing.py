@@ -4,13 +4,15 @@ from typing import Any
 
 from anndata import AnnData
 
+from regatlas.atlas import Atlas
 from regatlas.cell_types.methods.naming import UNKNOWN
 from regatlas.comparison.compare import compare
 from regatlas.comparison.genes import compare_genes
 from regatlas.comparison.question import USUAL_TYPES, Question
-from regatlas.pipeline.correction import names_kinds_of_cell
+from regatlas.pipeline.correction import is_measurement, names_kinds_of_cell
 from regatlas.pipeline.steps import Steps
 from regatlas.results.cell_types import ANNOTATE
+from regatlas.results.clustering import CLUSTER
 from regatlas.results.comparison import COMPARE
 
 
@@ -24,9 +26,7 @@ def compare_conditions(
 ) -> None:
     """TFs and, given samples, genes. Both are compared in like cells."""
     by, sample = question.by, question.sample
-    is_settled = question.pool or question.cell_types or clusters in (by, *question.within)
-    is_condition = not names_kinds_of_cell(cells, question, shared["db"])
-    if is_condition and not is_settled and _types_are_lacking(cells):
+    if _types_are_lacking(cells) and _can_stand_for_types(cells, clusters, question, shared["db"]):
         asked = asked | {"cell_types": clusters}
     with steps.if_it_applies("compare"):
         compare(cells, by, sample=sample, threads=shared["threads"], **asked)
@@ -39,6 +39,16 @@ def compare_conditions(
     options.setdefault("within", asked.get("cell_types"))
     with steps.if_it_applies("compare_genes"):
         compare_genes(cells, by, sample=sample, **options, **shared)
+
+
+def _can_stand_for_types(cells: AnnData, clusters: str, question: Question, atlas: Atlas) -> bool:
+    """Clusters that were not corrected for ``by`` may follow it, and would hide its effect."""
+    if question.pool or question.cell_types or clusters in (question.by, *question.within):
+        return False
+    if is_measurement(cells, question) or names_kinds_of_cell(cells, question, atlas):
+        return False
+    made = CLUSTER.parameters(cells)
+    return made.get("column") != clusters or bool(made["correct"] and question.by in made["batch"])
 
 
 def _types_are_lacking(cells: AnnData) -> bool:

@@ -33,7 +33,7 @@ def plan_correction(
     if question is None or question.by not in cells.obs or question.by in asked.batch:
         return asked
     by = question.by
-    if question.trend or column(cells, by).nunique() > MOST_CONDITIONS:
+    if is_measurement(cells, question):
         return asked
     with_levels = asked._replace(batch=[*asked.batch, by])
     if not names_kinds_of_cell(cells, question, atlas):
@@ -49,6 +49,11 @@ def plan_correction(
             )
             return with_levels._replace(correct=False)
     return asked
+
+
+def is_measurement(cells: AnnData, question: Question) -> bool:
+    """Whether ``by`` is a number, such as a time or a dose, and not a few conditions."""
+    return question.trend or column(cells, question.by).nunique() > MOST_CONDITIONS
 
 
 def names_kinds_of_cell(cells: AnnData, question: Question, atlas: Atlas) -> bool:

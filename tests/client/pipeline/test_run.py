@@ -4,6 +4,7 @@ import html
 import logging
 import re
 import shutil
+from dataclasses import replace
 
 import anndata
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 import pytest
 
 import regatlas as ra
+from regatlas.activity.score import score_with
 from regatlas.pipeline.folder import FILES
 from regatlas.pipeline.report.findings import Findings
 from simulations import LABELS, LOST, TINY, random_network, simulated_study
@@ -43,10 +45,10 @@ def no_figures(monkeypatch):
 def few_tfs(monkeypatch):
     """Scores only the liver's TFs, since h5ad takes seconds to store a column for every TF."""
 
-    def score(cells, tissue, **options):
-        return ra.score(cells, "liver", **options)
+    def score(cells, options):
+        return score_with(cells, replace(options, tissue="liver"))
 
-    monkeypatch.setattr("regatlas.pipeline.running.score", score)
+    monkeypatch.setattr("regatlas.pipeline.running.score_with", score)
 
 
 def contents(folder):
@@ -91,6 +93,22 @@ def test_same_input_gives_the_same_bytes(few_tfs, cli, file, tmp_path, monkeypat
     first, second = contents(tmp_path / "a"), contents(tmp_path / "deep" / "b")
     assert first.keys() ^ {*FILES} == {".regatlas-run.json", "figure_trend.svg", "activity.parquet"}
     assert [name for name in first if first[name] != second[name]] == []
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({"by": "state"}, "cluster"),
+        ({"by": "state", "correct": False}, None),
+        ({"by": "hours", "trend": True}, None),
+    ],
+)
+def test_clusters_stand_for_types_only_if_corrected_for_the_condition(
+    study, few_tfs, options, expected
+):
+    study.obs["hours"] = np.arange(study.n_obs) // 18 % 3
+    ra.run(study, independent_cells=True, **options)
+    assert study.uns["regatlas"]["compare"]["parameters"]["question"].get("cell_types") == expected
 
 
 def test_run_equals_its_steps(study, tmp_path, no_figures):
