@@ -368,7 +368,7 @@ def test_a_change_of_mix_is_reported_by_itself(few_tfs, study, tmp_path, no_figu
     ra.run(study, clusters="kind", by="state", independent_cells=True, alpha=0.01, output=tmp_path)
     page = html.unescape((tmp_path / "report.html").read_text(encoding="utf-8"))
     share = (study.obs["kind"] == "T/NK").groupby(study.obs["state"], observed=True).mean()
-    assert f"'T/NK' is {share['well']:.0%} of 'well' and {share['<i>ill</i>']:.0%} of" in page
+    assert f"“T/NK” is {share['well']:.0%} of “well” and {share['<i>ill</i>']:.0%} of" in page
     assert "within" not in pd.read_csv(tmp_path / "comparison.csv")
     assert "T/NK" in set(pd.read_csv(tmp_path / "comparison_by_type.csv")["within"])
     assert not (tmp_path / "differential_genes.csv").exists()
