@@ -165,8 +165,10 @@ def legend_inches(labels: Sequence[object]) -> float:
 def colour_bar(ax: Axes, colours: ScalarMappable, label: str) -> Colorbar:
     """A bar at the top right, of one size on any axes; pointed where values lie beyond it."""
     tall = min(1.3, _size(ax)[1])
-    from_corner = ax.figure.dpi_scale_trans + ScaledTranslation(1, 1, ax.transAxes)  # In inches.
-    place = ax.inset_axes((0.12, -tall, 0.12, tall), transform=from_corner)
+    to_corner = ScaledTranslation(1, 1, ax.transAxes)  # type: ignore[arg-type]
+    place = ax.inset_axes(
+        (0.12, -tall, 0.12, tall), transform=ax.figure.dpi_scale_trans + to_corner
+    )
     values: FloatArray = np.ma.array(colours.get_array()).filled(np.nan)
     low, high = colours.get_clim()
     beyond = int((values < low).any()) + 2 * int((values > high).any())
@@ -229,7 +231,7 @@ def name_points(
             va="center",
             fontsize=SMALL,
             fontweight="bold" if number < centred else "normal",
-            bbox={"pad": 1, "facecolor": "white", "alpha": 0.85, "linewidth": 0},
+            bbox={"pad": 1, "facecolor": "white", "alpha": 0.75, "linewidth": 0},
         )
 
 

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from regatlas.arguments import check_choice, check_counts
 from regatlas.arguments.documentation import documented
+from regatlas.comparison.layout import lay_out
 from regatlas.comparison.question import Question, contrast_columns
 from regatlas.errors import InputError
 from regatlas.notes import note
@@ -18,7 +19,6 @@ from regatlas.pl import canvas, results
 from regatlas.pl.canvas import text
 from regatlas.pl.heatmaps import heatmap, heatmap_size, write_values
 from regatlas.pl.results import Names
-from regatlas.results.cell_labels import column, labels
 from regatlas.results.comparison import COMPARE, COMPARE_PATIENTS, MONTE_CARLO
 from regatlas.results.quality import kept_cells
 
@@ -90,22 +90,19 @@ def trend(
     entry = COMPARE.read(cells)
     question = Question(**entry.parameters["question"])
     table, title = contrast(entry["table"], group, within)
-    row, table = table.iloc[0], table.set_index("tf")
+    asked, table = table[contrast_columns(table)].iloc[0].to_dict(), table.set_index("tf")
     tfs = results.listed(table.index[:6] if tfs is None else tfs, "TF", 30)
     values = results.activities(cells, [results.tf_named(tf, table.index) for tf in tfs])
-    values = values.reset_index(drop=True)
-    x, stages = _positions(cells, question, row)
-    x = x.where(kept_cells(cells))
-    for name, level in zip(question.within, row.filter(like="within"), strict=True):
-        x = x.where(labels(cells, name).to_numpy() == level)
+    layout = lay_out(cells, question, kept_cells(cells))
+    sides = next(each for each in layout.contrasts(question) if each.names == asked)
+    stages = layout.level_names if sides.is_trend else [asked["reference"], asked["group"]]
+    x, values = pd.Series(sides.x), values.iloc[layout.rows[sides.members]].reset_index(drop=True)
     if question.sample is not None:
-        bins = _binned(x, stages)
-        units = [labels(cells, question.sample).set_axis(x.index), bins]
+        units = [layout.sample[sides.members], _binned(x, stages)]
         x, values = (each.groupby(units, observed=True).mean() for each in (x, values))
-    values, x = values[x.notna()], x.dropna()
     bins = _binned(x, stages)
     centres, means = (each.groupby(bins, observed=True).mean() for each in (x, values))
-    jitter = np.random.default_rng(0).uniform(-0.18, 0.18, len(x)) * bool(stages)
+    jitter = np.random.default_rng(0).uniform(-0.18, 0.18, len(x)) if stages else 0
 
     figure, each = canvas.panels(values.shape[1], 3, 2.9, 2.3 + 0.5 * canvas.inches(stages))
     for ax, tf in zip(each, values, strict=True):
@@ -215,16 +212,3 @@ def _calls(ax: Axes, table: pd.DataFrame, x: pd.Series, y: pd.Series, n_labels: 
 
 def _binned(x: pd.Series, stages: list[str]) -> pd.Series:
     return x if stages or x.nunique() <= _BINS else pd.qcut(x, _BINS, duplicates="drop")
-
-
-def _positions(cells: AnnData, question: Question, row: pd.Series) -> tuple[pd.Series, list[str]]:
-    """Each cell's place along x, NaN if it took no part; and the places' names, unless numbers."""
-    if not row["reference"] and not question.order:
-        number = column(cells, question.by).to_numpy(float, na_value=np.nan)
-        return pd.Series(np.where(np.isfinite(number), number, np.nan)), []
-    named = labels(cells, question.by)
-    stages = question.order or [row["reference"], row["group"]]
-    places = pd.Index(stages).get_indexer(named.astype(object))
-    if not question.order and question.reference is None:
-        places = np.where(named.isna(), -1, named == row["group"])
-    return pd.Series(np.where(places < 0, np.nan, places)), stages

@@ -26,6 +26,7 @@ from regatlas.pipeline.report.evidence import Evidence
 from regatlas.pipeline.report.figures import Picture, figures
 from regatlas.pipeline.report.findings import Findings
 from regatlas.pipeline.report.limits import limits
+from regatlas.pipeline.report.packed_evidence import packed_evidence
 from regatlas.pipeline.report.packing import packed_json
 from regatlas.pipeline.report.tables import tables
 from regatlas.results.activity import SCORE
@@ -80,7 +81,7 @@ def write_page(findings: Findings, atlas: Atlas, path: Path) -> list[Picture]:
         "contrasts": [asdict(each) | {"programmes": len(each.programmes)} for each in compared],
         "alpha": findings.question and findings.question.alpha,
         "tables": packed_json({name: each.packed() for name, each in listed.items()}),
-        "evidence": evidence.packed(),
+        "evidence": packed_evidence(evidence),
         "formula": FORMULA,
     }
     script, run = "\n".join(map(_resource, _SCRIPTS)), RUN.find(findings.cells)
