@@ -2,8 +2,8 @@
 
     REGATLAS_REFERENCE_DATA=FOLDER python tests/benchmarks/like_with_like.py [PART ...]
 
-The parts are mix, held_out, technique, donors and real. Changes of mix, of the genes measured and
-of ambient RNA are simulated on real cells, which are otherwise split at random.
+The parts are mix, held_out, technique, genes, donors and real. Changes of mix, of the genes
+measured and of ambient RNA are simulated on real cells, which are otherwise split at random.
 """
 
 import os
@@ -108,6 +108,17 @@ def technique():
         show(f"{name}, 10% of even and of skewed soup in b", soups)
 
 
+def genes():
+    """``compare_genes`` in each of the authors' types."""
+    names = "pbmc3k", "vangalen2019_healthy_marrow", "zheng2017_pbmc_sorted"
+    sets = {"pancreas": ra.read(regatlas_data.DEMO_CELLS)} | {name: read(name) for name in names}
+    for name, cells in sets.items():
+        split = halves(cells, 0)
+        cases = split, with_soup(split, 0.1), with_soup(split, 0.1, skew=1)
+        found = [calls(ra.compare_genes(each, "condition", sample="donor")) for each in cases]
+        print(f"{name}, genes called with no, even and skewed soup in b: {found}", flush=True)
+
+
 def donors():
     """Real donors' resting cells, divided into two groups that mean nothing."""
     cells = read("kang2018_ifnb")
@@ -164,6 +175,6 @@ def real():
 
 if __name__ == "__main__":
     quieten()
-    parts = {part.__name__: part for part in (mix, held_out, technique, donors, real)}
+    parts = {part.__name__: part for part in (mix, held_out, technique, genes, donors, real)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -9,6 +9,7 @@ from anndata import AnnData
 
 from regatlas.activity.methods.presence import (
     EXPRESSED_LEVEL,
+    LEAK,
     LEVEL_UNIT,
     PooledReads,
     expressed_levels,
@@ -22,7 +23,7 @@ from regatlas.genes.match import UNKNOWN as NO_GENE
 from regatlas.matrix import Expression, interpret
 from regatlas.matrix.filtered import FilteredMatrix, FilterOptions
 from regatlas.notes import note
-from regatlas.numeric.arrays import IntArray
+from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
 from regatlas.results.activity import SCORE
 
 PRESENT, ABSENT, UNKNOWN = "present", "absent", "unknown"
@@ -86,12 +87,17 @@ class TfMrna:
         present, absent = present_and_absent(
             shares[:, column],
             sums.detected[:, column],
+            sums.size,
             depth,
             shedding.total[:, column].sum(axis=0) / max(shedding.total.sum(), 1e-300),
             np.nan_to_num(self._expressed, nan=EXPRESSED_LEVEL),
         )
         absent = np.where(measured, absent, self._is_lacking) & ~np.isnan(self._expressed)
         return np.select([present & measured, absent], [PRESENT, ABSENT], UNKNOWN).astype(object)
+
+    def is_leak(self, levels: FloatArray) -> BoolArray:
+        """Whether the atlas's levels, with a column for each TF, are those of silent genes."""
+        return np.expm1(levels) / LEVEL_UNIT < LEAK * self._expressed
 
 
 def _gene_ids(names: pd.Index, index: GeneIndex, likelier: Species) -> IntArray:

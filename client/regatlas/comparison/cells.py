@@ -9,7 +9,7 @@ from scipy import sparse
 
 from regatlas.activity.last_scoring import LastScoring
 from regatlas.activity.scoring.joint_data import JointData
-from regatlas.comparison.counts import Reader, as_given, count_reader, summed
+from regatlas.comparison.counts import as_given, count_reader, summed
 from regatlas.comparison.methods.ambient import drawn_reads
 from regatlas.comparison.methods.depth import thinned
 from regatlas.comparison.methods.dropout import depth_basis
@@ -58,21 +58,19 @@ class DrawnCells:
         nothing = self.scale.offset
         return np.concatenate(list(thread_map(count, self.blocks, self.threads)))
 
-    def sums(self, weights: sparse.csr_matrix, read: Reader) -> FloatArray:
-        """``weights @`` the cells' values, as ``read`` takes them from a block."""
-        return summed(self.matrix, weights, read, self.threads)
-
     def detections(self, groups: sparse.csr_matrix) -> FloatArray:
         """Groups × genes: how many cells have the gene."""
-        return self.sums(
-            groups, lambda block: block._replace(data=(block.data > self.scale.offset) * 1.0)
-        )
+
+        def is_seen(block: Block) -> Block:
+            return block._replace(data=(block.data > self.scale.offset).astype(np.float32))
+
+        return summed(self.expression, groups, is_seen)
 
     def log_sums(self, weights: sparse.csr_matrix) -> FloatArray:
         """``weights @`` the log values of the genes that are scored."""
         first = self.expression.genes.first
         plan = plan_rows(self.scale, first, len(first))
-        sums = self.sums(weights, lambda block: by_plan(block, plan))
+        sums = summed(self.expression, weights, lambda block: by_plan(block, plan))
         return sums[:, self.scoring.alignment.universe]
 
     def z_effects(self, weights: sparse.csr_matrix) -> FloatArray:

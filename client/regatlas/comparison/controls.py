@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from regatlas.comparison.cells import DrawnCells
-from regatlas.comparison.counts import as_given
+from regatlas.comparison.counts import as_given, summed
 from regatlas.comparison.layout import CellLayout
 from regatlas.comparison.methods.ambient import DEEPEST_DROPLET, soup_to_add
 from regatlas.comparison.methods.depth import common_depths
@@ -32,6 +32,13 @@ def lacking_genes(names: pd.Index) -> str:
     return (
         f"Left out {counted(len(names), 'gene')} that one side lacks altogether, as after joining "
         f"tables of different genes: {examples(names)}."
+    )
+
+
+def unequal_soup(shares: FloatArray) -> str:
+    return (
+        f"Ambient RNA differs between the sides by {shares.max() / (1 + shares.max()):.0%} of the "
+        "reads. As much was added to the cleaner side."
     )
 
 
@@ -113,14 +120,11 @@ class Controls:
             return counts
         groups = self._groups(self.layout.condition * shape[1] + self.types, counts)
         groups.resize(shape[0] * shape[1], groups.shape[1])
-        reads = counts.sums(groups, as_given).reshape(*shape, -1)
+        reads = summed(counts.expression, groups, as_given).reshape(*shape, -1)
         shares = soup_to_add(reads)
         if not shares.any():
             return counts
-        self.remarks.add(
-            f"Ambient RNA differs between the sides by {shares.max() / (1 + shares.max()):.0%} of "
-            "the reads. As much was added to the cleaner side."
-        )
+        self.remarks.add(unequal_soup(shares))
         expected: FloatArray = np.zeros(len(depth))
         expected[self.places] = shares[self.layout.condition] * depth[self.places]
         soup = reads.sum(axis=(0, 1)) / reads.sum()

@@ -1,18 +1,18 @@
 """The counts of any matrix, and their sums over groups of cells, read a block at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial, reduce
 
 import numpy as np
 from scipy import sparse
 
-from regatlas.comparison.methods.counts import completed, gene_factors, recovered
+from regatlas.comparison.methods.counts import completed, gene_factors, lowest_of_unseen, recovered
 from regatlas.matrix import Expression
 from regatlas.matrix.drawn_cells import by_plan, take
-from regatlas.matrix.matrices import Matrix
 from regatlas.matrix.methods.blocks import Block, survey
-from regatlas.matrix.methods.rows import plan_rows
+from regatlas.matrix.methods.rows import RowPlan, plan_rows
 from regatlas.numeric.arrays import FloatArray, IntArray
-from regatlas.numeric.parallel import kernel, thread_map
+from regatlas.numeric.parallel import kernel
 
 Reader = Callable[[Block], Block]
 _CELLS_LOOKED_AT = 300  # enough to see most genes at a count of 1
@@ -36,21 +36,41 @@ def count_reader(expression: Expression) -> Reader | None:
     if factors is None:
         return None
     if np.isnan(factors).any():
-        every = (by_plan(matrix.rows(*rows), plan) for rows in matrix.ranges())
-        factors = completed(factors, every)
-    return lambda block: recovered(by_plan(block, plan), factors)
+        lowest = expression.gathered(partial(_lowest, plan, factors), _least)
+        factors = completed(factors, reduce(np.fmin, lowest))
+    return partial(_recovered, plan, factors)
 
 
-def summed(
-    matrix: Matrix, weights: sparse.csr_matrix, read: Reader, threads: int | None
-) -> FloatArray:
+def summed(expression: Expression, weights: sparse.csr_matrix, read: Reader) -> FloatArray:
     """``weights @`` the matrix as ``read`` gives it. ``weights`` is groups × cells."""
-    of_cells = weights.T.tocsr().astype(float)
-    sums, ranges = np.zeros((weights.shape[0], matrix.shape[1])), matrix.ranges()
-    blocks = thread_map(lambda rows: read(matrix.rows(*rows)), ranges, threads)
-    for (start, stop), block in zip(ranges, blocks, strict=True):
-        _add_rows(block, of_cells.indptr[start : stop + 1], of_cells.indices, of_cells.data, sums)
-    return sums
+    gather = partial(_weighted, weights.T.tocsr().astype(float), expression.matrix.shape[1])
+    return reduce(np.add, expression.gathered(partial(_read, read), gather))
+
+
+def _recovered(plan: RowPlan, factors: FloatArray, block: Block) -> Block:
+    return recovered(by_plan(block, plan), factors)
+
+
+def _lowest(plan: RowPlan, factors: FloatArray, _: slice, block: Block) -> FloatArray:
+    return lowest_of_unseen(by_plan(block, plan), factors)
+
+
+def _least(parts: Iterator[FloatArray]) -> Iterator[FloatArray]:
+    yield reduce(np.fmin, parts)
+
+
+def _read(read: Reader, rows: slice, block: Block) -> tuple[slice, Block]:
+    return rows, read(block)
+
+
+def _weighted(
+    of_cells: sparse.csr_matrix, n_genes: int, blocks: Iterator[tuple[slice, Block]]
+) -> Iterator[FloatArray]:
+    sums = np.zeros((of_cells.shape[1], n_genes))
+    for rows, block in blocks:
+        starts = of_cells.indptr[rows.start : rows.stop + 1]
+        _add_rows(block, starts, of_cells.indices, of_cells.data, sums)
+    yield sums
 
 
 @kernel()

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from regatlas.arguments.documentation import documented
 from regatlas.atlas.opening import Database
-from regatlas.comparison.controls import lacking_genes
+from regatlas.comparison.controls import lacking_genes, unequal_soup
 from regatlas.comparison.counts import count_reader, summed
 from regatlas.comparison.layout import (
     CellLayout,
@@ -20,6 +20,7 @@ from regatlas.comparison.layout import (
     lay_out,
     untested,
 )
+from regatlas.comparison.methods.ambient import DEEPEST_DROPLET, may_be_soup, soup_to_add
 from regatlas.comparison.methods.design import Units, replicated_units
 from regatlas.comparison.methods.unmeasured import unmeasured
 from regatlas.comparison.methods.voom import (
@@ -30,13 +31,13 @@ from regatlas.comparison.methods.voom import (
     worth_testing,
 )
 from regatlas.comparison.question import USUAL_TYPES, Question
-from regatlas.errors import InputError, counted
+from regatlas.errors import InputError, counted, examples
 from regatlas.genes import Species
 from regatlas.matrix import Expression
 from regatlas.matrix.filtered import filtered
 from regatlas.matrix.methods.scale import ScaleOption
 from regatlas.notes import note, warn
-from regatlas.numeric.arrays import FloatArray
+from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas.results.comparison import COMPARE_GENES
 from regatlas.stats.fdr import benjamini_hochberg
 from regatlas.stats.labels import crossed, group_means, membership
@@ -70,8 +71,9 @@ def compare_genes(
     """Test each gene for a difference or a trend between conditions, as limma-voom does.
 
     Counts are summed over each sample's cells in each condition. The table has a row for each gene
-    with enough reads and each contrast, and starts ``gene, log2_fold_change, statistic, pvalue,
-    padj, call``. It is also kept in ``uns["regatlas"]["compare_genes"]["table"]``.
+    and contrast, unless the gene's reads are few or may be ambient RNA of other types. It starts
+    ``gene, log2_fold_change, statistic, pvalue, padj, call``, and is also kept in
+    ``uns["regatlas"]["compare_genes"]["table"]``.
 
     Parameters
     ----------
@@ -109,25 +111,41 @@ def compare_genes(
     )
     layout = lay_out(cells, question, data.cell_kept)
     counts, names = _counts_of_units(data.expression, layout)
-    condition = layout.condition[np.unique(layout.unit, return_index=True)[1]]
+    a_cell = np.unique(layout.unit, return_index=True)[1]
+    condition, stratum = crossed(layout.condition[a_cell]), layout.stratum[a_cell]
     lacking = unmeasured(membership(condition) @ counts)
     if lacking.sum() >= FEWEST_UNMEASURED:
         warn(lacking_genes(names[lacking]))
         counts, names = counts[:, ~lacking], names[~lacking]
     columns = covariate_columns(cells, question.covariates, layout.rows)
+    if counts.sum() / len(layout.rows) <= DEEPEST_DROPLET:
+        counts = _with_equal_soup(counts, condition, stratum)
+    is_soup = may_be_soup(_by_side(counts, condition, stratum))
 
-    tables, failed = [], []
+    tables, failed, left_out = [], [], np.zeros(len(names))
     for sides in layout.contrasts(question):
         try:
             units, libraries, model = _libraries(sides, layout, counts, columns, min_cells)
-            tables.append(_tested(libraries, names, units, model, alpha).assign(**sides.names))
+            wanted = worth_testing(libraries, min(*units.sizes, max(len(libraries) // 2, 2)))
+            own = np.unique(layout.unit[sides.members])
+            ambient = wanted & is_soup[np.unique(condition[own]), stratum[own[0]]].all(axis=0)
+            wanted &= ~ambient
+            table = _tested(libraries[:, wanted], names[wanted], units, model, alpha)
+            tables.append(table.assign(**sides.names))
+            left_out += libraries.sum(axis=0) * ambient
         except UntestableError as error:
-            failed.append(f"{describe(sides.names)} cannot be tested: {error}.")
+            failed.append((sides, error))
             continue
         if len(tables) <= _MOST_NOTES:
             up, down = ((tables[-1]["call"] == call).sum() for call in ("up", "down"))
             genes = counted(len(tables[-1]), "gene")
             note(f"{describe(sides.names)}: of {genes}, {up:,} up and {down:,} down.")
+    if left_out.any():
+        most = names[np.argsort(-left_out)[: np.count_nonzero(left_out)]]
+        note(
+            "Genes are not tested in a type where their reads may be ambient RNA from other "
+            f"types. That applies to {counted(len(most), 'gene')}: {examples(most)}."
+        )
     for reason in untested(failed, len(tables)):
         warn(reason)
     table = pd.concat(tables, ignore_index=True)
@@ -145,9 +163,25 @@ def _counts_of_units(expression: Expression, layout: CellLayout) -> tuple[FloatA
         )
     shape = layout.unit.max() + 1, len(expression.cells)
     units = sparse.csr_matrix((np.ones(len(layout.rows)), (layout.unit, layout.rows)), shape)
-    counts = summed(expression.matrix, units, read, expression.threads)
+    counts = summed(expression, units, read)
     genes = expression.genes
     return counts @ membership(crossed(genes.first)).T, expression.names[genes.is_first]
+
+
+def _by_side(counts: FloatArray, condition: IntArray, stratum: IntArray) -> FloatArray:
+    """Conditions × strata × genes, from the units' counts."""
+    reads = np.zeros((condition.max() + 1, stratum.max() + 1, counts.shape[1]))
+    np.add.at(reads, (condition, stratum), counts)
+    return reads
+
+
+def _with_equal_soup(counts: FloatArray, condition: IntArray, stratum: IntArray) -> FloatArray:
+    shares = soup_to_add(_by_side(counts, condition, stratum))
+    if not shares.any():
+        return counts
+    note(unequal_soup(shares))
+    expected = np.outer(shares[condition] * counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
+    return counts + np.random.default_rng(0).poisson(expected)
 
 
 def _libraries(
@@ -176,15 +210,13 @@ def _libraries(
 def _tested(
     counts: FloatArray, names: pd.Index, units: Units, model: Model, alpha: float
 ) -> pd.DataFrame:
-    kept = worth_testing(counts, min(*units.sizes, max(len(counts) // 2, 2)))
-    counts = counts[:, kept]
-    if kept.sum() < FEWEST_GENES or not counts.any(axis=1).all():
+    if len(names) < FEWEST_GENES or not counts.any(axis=1).all():
         raise UntestableError("its samples have too few reads")
     tests, level = voom(counts, library_sizes(counts), model)
     padj, (low, high) = benjamini_hochberg(tests.pvalue), tests.interval(alpha)
     table = pd.DataFrame(
         {
-            "gene": names[kept],
+            "gene": names,
             "log2_fold_change": tests.effect,
             "statistic": tests.statistic,
             "pvalue": tests.pvalue,

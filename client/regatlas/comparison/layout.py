@@ -1,5 +1,6 @@
 """A question laid over the cells: their levels, samples and strata, and each contrast's sides."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,7 @@ from regatlas.io.numbers import words_among_numbers
 from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
 from regatlas.results.cell_labels import MOST_LEVELS, column, few_levels, labels
 from regatlas.stats.labels import crossed, members_of
+from regatlas.stats.regression import UntestableError
 
 REST = "rest"
 # A number is cut into bins whose depths are made equal: narrow enough that little of a gradient of
@@ -21,7 +23,7 @@ REST = "rest"
 _BINS, _CELLS_PER_BIN = 20, 25
 _CONDITIONS_OF_A_NUMBER = 5  # few enough for each to hold many cells of a type
 _NO_NUMBER = {"", "-", "?", "na", "n/a", "none", "null", "missing", "unknown", "not reported"}
-_MOST_REASONS = 10  # that are spelt out, of contrasts that cannot be tested
+_MOST_NAMED = 10  # of the contrasts that cannot be tested
 
 
 @dataclass(frozen=True)
@@ -101,13 +103,19 @@ def describe(names: dict[str, str]) -> str:
     return what + "".join(f" in {level!r}" for level in within)
 
 
-def untested(reasons: list[str], n_tested: int) -> list[str]:
-    """A few lines on the contrasts that cannot be tested; an error if no other could be."""
-    if more := reasons[_MOST_REASONS:]:
-        reasons = [*reasons[:_MOST_REASONS], f"Nor can {len(more):,} more."]
+def untested(failed: list[tuple[Sides, UntestableError]], n_tested: int) -> list[str]:
+    """A line for each reason why contrasts cannot be tested; an error if no other could be."""
+    by_reason: dict[str, list[tuple[Sides, UntestableError]]] = {}
+    for sides, error in failed:
+        by_reason.setdefault(re.sub(r"\d+", "", str(error)), []).append((sides, error))
+    lines = []
+    for (first, error), *others in by_reason.values():
+        names = [describe(sides.names) for sides, _ in others]
+        more = f" Nor can {examples(names, _MOST_NAMED, width=200)}." if others else ""
+        lines.append(f"{describe(first.names)} cannot be tested: {error}.{more}")
     if not n_tested:
-        raise InputError("\n".join(reasons))
-    return reasons
+        raise InputError("\n".join(lines))
+    return lines
 
 
 def lay_out(cells: AnnData, question: Question, scored: BoolArray) -> CellLayout:

@@ -206,7 +206,7 @@ class Study:
                 shared = self._in_shared_types(sides)
                 made.append(self.designed(shared, matched=True))
             except UntestableError as error:
-                failed.append(f"{describe(sides.names)} cannot be tested: {error}.")
+                failed.append((sides, error))
                 continue
             n_samples = len(np.unique(self._layout.sample[shared.members]))
             design = made[-1].design

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from regatlas.activity.methods.presence import PooledReads
-from regatlas.activity.presence import ABSENT, PRESENT, presence_in
+from regatlas.activity.presence import ABSENT, PRESENT, UNKNOWN, TfMrna
 from regatlas.atlas import Atlas, Network, open_atlas
 from regatlas.cell_types.identify import identify
 from regatlas.cell_types.tissues import home_tissues
@@ -41,7 +41,8 @@ class DriverEvidence:
         self._tfs = self._regulons.tfs
         self._tf_ids = self._atlas.gene_index.match(self._tfs, genes.species).gene_ids
         self._levels = levels.of_genes(data.whole_positions(self._tfs))
-        self._presence = presence_in(data.expression, codes, self._tfs, data.db).to_numpy()
+        self._mrna = TfMrna(data.expression, self._tfs, self._atlas)
+        self._presence = self._mrna.verdicts(codes, soup=codes)
         # The atlas's cell type that each cluster is taken for, or "" if there is none.
         self.resembles = [""] * len(search.groups.names)
         if not (np.isnan(usual).all() or genes.foreign or data.paper):
@@ -90,25 +91,34 @@ class DriverEvidence:
         return table.assign(rank=rank).iloc[np.lexsort((rank, listed.nonzero()[0]))]
 
     def _support(self, network_rank: FloatArray) -> Support:
-        regulons, levels, is_there = self._regulons, self._levels, self._presence != ABSENT
+        regulons, levels, expected = self._regulons, self._levels, self._expected_levels()
+        in_cell_cycle = np.asarray(self._tfs.str.fullmatch(support.CELL_CYCLE, case=False))
+        is_silent = (self._presence == UNKNOWN) & self._mrna.is_leak(expected)
         worth = regulons.grades.map(support.GRADE_WORTH).astype(float).fillna(1).to_numpy()
+        worth = worth * np.where(is_silent, support.SILENT_WORTH, 1)
+        over_body = levels.believed(expected) - self._usual_levels(self._tf_ids)
+
+        def share(evidence: FloatArray, least_full: float) -> FloatArray:
+            return shares(evidence * (self._presence != ABSENT), least_full, in_cell_cycle)
+
         return Support(
-            shares(is_there * regulons.difference * worth, support.FULL_ACTIVITY),
-            shares(is_there * regulons.over_body * worth, support.FULL_BODY_ACTIVITY),
-            shares(is_there * levels.over_others(), support.FULL_LOG_FOLD),
-            shares(is_there * levels.over_highest_other(), support.FULL_LOG_FOLD),
-            shares(is_there * self._expected_over_body(), support.FULL_LOG_FOLD),
+            share(regulons.difference * worth, support.FULL_ACTIVITY),
+            share(regulons.over_body * worth, support.FULL_BODY_ACTIVITY),
+            share(levels.over_others(), support.FULL_LOG_FOLD),
+            share(levels.over_highest_other(), support.FULL_LOG_FOLD),
+            share(over_body, support.FULL_LOG_FOLD),
             np.nan_to_num(network_rank**-0.5),
             regulons.has_regulon,
+            in_cell_cycle,
         )
 
-    def _expected_over_body(self) -> FloatArray:
-        """By how much each cluster's cell type has each TF above the usual level."""
+    def _expected_levels(self) -> FloatArray:
+        """Of each TF in each cluster's cell type, by the atlas."""
         expected = np.full(self._presence.shape, np.nan)
         for name in set(self.resembles) - {""}:
             levels = self._atlas.tf_levels(name, species=self._species).set_index("tf")["level"]
             expected[np.array(self.resembles) == name] = levels.reindex(self._tfs)
-        return self._levels.believed(expected) - self._usual_levels(self._tf_ids)
+        return expected
 
     def _of_tissue(self) -> BoolArray:
         own = self._atlas.gene_index.in_species(

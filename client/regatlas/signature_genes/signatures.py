@@ -16,7 +16,7 @@ from regatlas.matrix.filtered import FilteredMatrix, filtered, ribosomal_mask
 from regatlas.matrix.groups import comparable_groups
 from regatlas.matrix.methods.scale import ScaleOption
 from regatlas.notes import note, warn
-from regatlas.numeric.arrays import IntArray
+from regatlas.numeric.arrays import BoolArray, IntArray
 from regatlas.results.signature_genes import SIGNATURES
 from regatlas.signature_genes.gene_lists import Markers
 from regatlas.signature_genes.markers import CellTypes, known_markers
@@ -149,9 +149,11 @@ def derive(
         return gather_evidence(*stored, tests, data.thresholds, data.paper)
 
     every_gene = np.arange(len(data.genes))
-    genes = data.candidates if data.paper else every_gene[~ribosomal_mask(data)]
+    genes = data.candidates if data.paper else every_gene[_may_define_a_type(data)]
     if not len(genes):
-        raise InputError("Every kept gene is ribosomal, and signatures leave those out.")
+        raise InputError(
+            "Every kept gene is ribosomal or a pseudogene, and signatures leave those out."
+        )
     evidence, of_every_gene = evidence_of(genes), None
     positions, found = data.positions(known["gene"]), {}
     for cluster in np.flatnonzero(evidence.tests.tested).tolist():
@@ -166,6 +168,13 @@ def derive(
         else:
             found[cluster] = Signature(ranking.top(options.n_genes), evidence, genes, own)
     return found
+
+
+def _may_define_a_type(data: FilteredMatrix) -> BoolArray:
+    """Ribosomal genes follow a cell's growth, and a pseudogene's reads are mostly its parent's."""
+    gene_ids = data.expression.genes.gene_ids[data.columns]
+    biotypes = open_atlas(data.db).gene_index.names(gene_ids, "biotype")
+    return ~ribosomal_mask(data) & (biotypes != "pseudogene")
 
 
 def _rows(

@@ -78,7 +78,7 @@ def _log_tail_given_zeros(
     In larger clusters, only the 50 values of d around the ``observed`` one add anything.
     """
     least = np.maximum(observed - _BELOW_OBSERVED, 0) if size >= SMALL else np.zeros(len(observed))
-    counts = least + np.arange(min(size + 1, SMALL))[:, None]
+    counts: FloatArray = least + np.arange(min(size + 1.0, SMALL))[:, None]
     # Most genes are so rare that most values of d are impossible.
     possible = (counts <= np.minimum(detected, size)) & (size - counts <= zeros)
     d, gene = counts[possible], possible.nonzero()[1]

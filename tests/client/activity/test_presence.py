@@ -37,9 +37,18 @@ def test_depth_counts_molecules_and_not_their_copies(copies):
     ],
 )
 def test_verdicts(reads, depth, overall, expected):
-    given = [[reads / depth]], [[reads]], [depth], [overall], [1e-4]
+    given = [[reads / depth]], [[reads]], [[10_000]], [depth], [overall], [1e-4]
     present, absent = present_and_absent(*map(np.array, given))
     assert (present.item(), absent.item()) == (expected == "present", expected == "absent")
+
+
+@pytest.mark.parametrize(
+    ("cells", "overall", "is_present"), [(5, 2e-6, False), (22, 2e-6, True), (22, 1e-4, False)]
+)
+def test_faint_reads_in_many_deep_cells_are_no_leak_but_may_be_ambient(cells, overall, is_present):
+    given = [[2e-6]], [[cells]], [[100]], [1.6e7], [overall], [1e-4]
+    present, absent = present_and_absent(*map(np.array, given))
+    assert (present.item(), absent.item()) == (is_present, not is_present)
 
 
 @pytest.mark.parametrize("scale", ["counts", "log", "per million"])

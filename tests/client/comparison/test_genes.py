@@ -5,7 +5,7 @@ import statsmodels.api as sm
 
 import regatlas as ra
 from calibration import in_form
-from like_with_like import halves, without_genes
+from like_with_like import halves, with_soup, without_genes
 from regatlas.comparison.methods.voom import Model, library_sizes, voom
 from regatlas.stats.moderation import moderated
 from simulations import planted_cells
@@ -91,6 +91,22 @@ def test_genes_that_one_side_lacks_are_not_tested(study):
     with pytest.warns(ra.RegatlasWarning, match="lacks altogether"):
         table = ra.compare_genes(without_genes(study, 0.2), "condition", sample="donor")
     assert (table["call"] == "down").mean() < 0.01
+
+
+def test_ambient_rna_on_one_side_is_not_called(pancreas, capsys):
+    cells = pancreas[pancreas.obs["cell_type"].isin(["acinar", "alpha", "beta", "ductal"])]
+    cells = with_soup(halves(cells[::2], 0), 0.1, skew=1)
+    table = ra.compare_genes(cells, "condition", sample="donor")
+    assert (table["call"] != "none").sum() <= 2
+    assert table.query("gene == 'INS'")["within"].tolist() == ["beta"]
+    assert "may be ambient RNA from other types" in capsys.readouterr().err
+
+
+def test_a_gene_far_above_all_others_does_not_upset_voom(rng):
+    counts = rng.poisson(np.append(rng.lognormal(3, 0.5, 500), 1e6), (8, 501)).astype(float)
+    model = Model(np.tile([0.0, 1.0], 4), np.empty((8, 0)), np.zeros(8, int))
+    found, _ = voom(counts, counts.sum(axis=1), model)
+    assert 0.01 < (found.pvalue < 0.05).mean() < 0.1
 
 
 def test_what_cannot_be_tested_is_named(study):

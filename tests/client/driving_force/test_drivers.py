@@ -116,6 +116,35 @@ def test_a_tf_outside_a_panel_is_found_by_its_regulon_but_not_with_high_confiden
     assert ptf1a[["presence", "confidence"]].tolist() == ["unknown", "medium"]
 
 
+def test_an_unmeasured_tf_that_is_silent_in_the_type_counts_for_less(pancreas, monkeypatch):
+    in_panel = (np.arange(pancreas.n_vars) % 4 == 0) & (pancreas.var_names != "PTF1A")
+    cells = pancreas[::6, in_panel].copy()
+    damped = ra.drivers(cells, "cell_type").set_index(["cluster", "tf"])
+    monkeypatch.setattr(support, "SILENT_WORTH", 1)
+    plain = ra.drivers(cells, "cell_type").set_index(["cluster", "tf"])
+    fallen = plain[damped["score"].reindex(plain.index, fill_value=0) < 0.8 * plain["score"]]
+    assert len(fallen) >= 5 and set(fallen["presence"]) == {"unknown"}
+    assert ("acinar", "PTF1A") not in fallen.index
+
+
+def test_two_tfs_stand_for_the_cell_cycle():
+    in_cycle = np.array([True, True, True, True, False])
+    share = support.shares(np.array([[20.0, 20, 2, 1, 4]]), 1, in_cycle)
+    found = support.Support(*[share] * 6, np.ones(5, bool), in_cycle)
+    assert found.score()[0] == pytest.approx([1, 1, 0.25, 0.125, 1])
+
+
+def test_the_cell_cycles_tfs_are_those_whose_targets_are_its_genes():
+    atlas = ra.open_atlas()
+    sets = atlas.gene_sets("hallmark")
+    genes = sets["gene"][sets["gene_set"].str.contains("E2F_TARGETS|G2M_CHECKPOINT")]
+    edges = atlas.regulons("all").query("weight > 0")
+    weights = edges.assign(in_cycle=edges["weight"] * edges["target"].isin(genes))
+    sums = weights.groupby("source", observed=True)[["in_cycle", "weight"]].sum()
+    is_listed = sums.index.str.fullmatch(support.CELL_CYCLE)
+    assert set(sums.query("in_cycle >= weight / 4").index) == set(sums.index[is_listed])
+
+
 def test_textbook_tfs_in_the_first_ten(reference_data):
     types = textbook_tfs(reference_data).query("cells == 'cells/pbmc3k.h5ad'")
     table = judged(ra.read(reference_data / "cells/pbmc3k.h5ad"), types)

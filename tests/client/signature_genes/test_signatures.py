@@ -123,3 +123,11 @@ def test_a_type_without_curated_markers_is_trained_on_its_inferred_ones(pancreas
     auc = ra.validate_markers(cells, "cell_type", cell_types=types).set_index("cell_type")
     assert "CLDN5" in auc.at[types["endothelial"], "markers"]
     assert auc.at[types["endothelial"], "auc"] > 0.8
+
+
+def test_a_pseudogene_that_shares_a_markers_reads_is_left_out(pancreas):
+    cells = pancreas[::6].copy()
+    cells.var_names = cells.var_names.where(cells.var_names != "IAPP", "TERF1P3")
+    beta = ra.signatures(cells, "cell_type").query("cluster == 'beta'")["gene"].tolist()
+    assert "INS" in beta and "TERF1P3" not in beta
+    assert "TERF1P3" in set(ra.differential_expression(cells, "cell_type")["gene"])

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from regatlas.numeric.arrays import BoolArray, FloatArray
+from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
 from regatlas.stats import Moments
 
 LEVEL_UNIT = 1e5  # The atlas's levels are ln(1 + reads per 100,000).
@@ -22,6 +22,9 @@ EXPRESSING_SHARE = 0.1
 LEAK = 0.05
 # ...but 3 reads in a million are expression, however high the TF is elsewhere.
 HIGHEST_LEAK = 3e-6
+# ...and so are reads in this share of the cells, the customary least of a marker. Deep cells show
+# a TF as faint as MYOD1 in myoblasts.
+COMMON_SHARE = 0.1
 # Free RNA and doublets make up to this share of a droplet's reads.
 AMBIENT_SHARE = 0.1
 # Reads in fewer cells than this may be strays, or a doublet's.
@@ -69,16 +72,19 @@ def pooled_depth(shares: FloatArray, detected: FloatArray) -> FloatArray:
 def present_and_absent(
     shares: FloatArray,
     cells: FloatArray,
+    size: IntArray,
     depth: FloatArray,
     overall: FloatArray,
     expressed: FloatArray,
 ) -> tuple[BoolArray, BoolArray]:
-    """For groups x TFs, of which ``cells`` counts the cells with a read.
+    """For groups x TFs, of which ``cells`` counts those with a read among the group's ``size``.
 
     ``overall`` is each TF's level in all the cells, which is that of free RNA.
     Reads k are too few if P(K <= k) < SURPRISE for K ~ Poisson(depth x expressed x POOR_CAPTURE).
     """
-    background = np.minimum(LEAK * expressed, HIGHEST_LEAK) + AMBIENT_SHARE * overall
+    is_common = (cells >= COMMON_SHARE * size) & (cells >= FEWEST_CELLS)
+    leak = np.where(is_common, 0, np.minimum(LEAK * expressed, HIGHEST_LEAK))
+    background = leak + AMBIENT_SHARE * overall
     above = shares > np.minimum(background, expressed * POOR_CAPTURE)
     reads, expected = depth[:, None] * shares, depth[:, None] * expressed * POOR_CAPTURE
     too_few = special.gammaincc(reads + 1, expected) < SURPRISE

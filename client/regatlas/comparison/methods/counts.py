@@ -5,8 +5,6 @@ the gene's length. In sparse data most detected genes have n = 1, so a low quant
 x / b is its a, and a low quantile of a gene's x / a is its b.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from regatlas.matrix.methods.blocks import Block, from_csr
@@ -40,15 +38,18 @@ def gene_factors(linear: Block) -> FloatArray | None:
     return factors if _are_whole(recovered(linear, factors)) else None
 
 
-def completed(factors: FloatArray, every: Iterable[Block]) -> FloatArray:
-    """Fill in b for the rare genes: their lowest x / a in all the cells is a count of 1."""
-    unseen, lowest = np.isnan(factors), np.full(len(factors), np.inf)
-    for linear in every:
-        rare = np.flatnonzero(unseen[linear.columns])
-        of_cell = _cell_factors(linear.data / factors[linear.columns], linear.starts)
-        cell = np.searchsorted(linear.starts, rare, side="right") - 1
-        np.fmin.at(lowest, linear.columns[rare], linear.data[rare] / of_cell[cell])
-    return np.where(unseen, np.where(np.isfinite(lowest), lowest, 1.0), factors)
+def lowest_of_unseen(linear: Block, factors: FloatArray) -> FloatArray:
+    """In these cells, the lowest x / a of each gene that has no b yet; else NaN."""
+    rare, lowest = np.flatnonzero(np.isnan(factors)[linear.columns]), np.full(len(factors), np.nan)
+    of_cell = _cell_factors(linear.data / factors[linear.columns], linear.starts)
+    cell = np.searchsorted(linear.starts, rare, side="right") - 1
+    np.fmin.at(lowest, linear.columns[rare], linear.data[rare] / of_cell[cell])
+    return lowest
+
+
+def completed(factors: FloatArray, lowest: FloatArray) -> FloatArray:
+    """Fill in b for the rare genes: their ``lowest`` x / a in all the cells is a count of 1."""
+    return np.where(np.isnan(factors), np.where(np.isfinite(lowest), lowest, 1.0), factors)
 
 
 def recovered(linear: Block, factors: FloatArray) -> Block:

@@ -79,7 +79,8 @@ def voom(
     level = y.mean(axis=0) + per_million.mean()
     root_sd = ((plain.residuals**2).sum(axis=0) / plain.freedom) ** 0.25
     curve = lowess(root_sd, level, frac=SPAN, delta=0.01 * np.ptp(level))
-    spread = np.interp(y - plain.residuals + per_million, *curve.T)
+    # Towards a gene far above all others, as insulin is, the curve can fall below zero.
+    spread = np.maximum(np.interp(y - plain.residuals + per_million, *curve.T), root_sd.min())
     if not (spread > 1e-4).all():
         raise UntestableError("its samples are copies of one another")
     weights = spread**-4

@@ -22,6 +22,13 @@ NETWORK_ALONE = 1.0
 GRADE_WORTH = {"A": 1.0, "B": 0.93, "C": 0.87, "D": 0.8}
 # Where the strongest evidence is below these, it is weak, and no TF gets the full share.
 FULL_ACTIVITY, FULL_BODY_ACTIVITY, FULL_LOG_FOLD = 1.0, 10.0, 2.0
+# Where the cells cannot show a TF and the atlas has it silent in their type, its regulon is worth
+# this much. The targets are then probably another TF's, but the type may be wrong.
+SILENT_WORTH = 0.5
+# A quarter or more of each of these regulons is the cell cycle, and they would fill a dividing
+# cluster's first ten. So the best two stand for all, and the others' scores are cut.
+CELL_CYCLE = "CENPA|DNMT1|E2F[1-478]|FOXM1|MXD3|MYBL2|TFDP1|ZNF367"
+CYCLE_LEADERS, CYCLE_FOLLOWER_WORTH = 2, 0.5
 # From this share on, a kind of evidence is named as speaking for the TF.
 NOTABLE = 1 / 3
 # The scores from which confidence is high or medium, if the cells' own evidence agrees.
@@ -41,6 +48,7 @@ class Support:
     known: FloatArray
     network: FloatArray
     has_regulon: BoolArray
+    in_cell_cycle: BoolArray
 
     def score(self) -> FloatArray:
         weighted = [
@@ -53,7 +61,11 @@ class Support:
         ]
         weights, kinds = zip(*weighted, strict=True)
         in_place_of_regulon = np.where(self.has_regulon, 0, NETWORK_ALONE * self.network)
-        return (np.tensordot(weights, kinds, axes=1) + in_place_of_regulon) / sum(weights)
+        score = (np.tensordot(weights, kinds, axes=1) + in_place_of_regulon) / sum(weights)
+        cycle = score[:, self.in_cell_cycle]
+        follows = np.argsort(np.argsort(-cycle, axis=1), axis=1) >= CYCLE_LEADERS
+        score[:, self.in_cell_cycle] = np.where(follows, CYCLE_FOLLOWER_WORTH * cycle, cycle)
+        return score
 
     def confidence(self, is_present: BoolArray) -> NDArray[np.str_]:
         """High needs the TF's mRNA in the cluster, and a regulon that is notably active there."""
@@ -68,6 +80,7 @@ class Support:
             ("targets above a typical cell type", self.body_activity),
             ("mRNA above other cells", self.fold),
             ("network hub", self.network),
+            ("cell cycle", np.tile(self.in_cell_cycle * 1.0, (len(cell_types), 1))),
             (np.array([[f"expected in {name}"] for name in cell_types], object), self.known),
         ]
         words = np.full(self.activity.shape, "", object)
@@ -78,7 +91,11 @@ class Support:
         return words
 
 
-def shares(evidence: FloatArray, least_full: float) -> FloatArray:
-    """Each cluster's evidence as a share of its strongest. None (NaN) and negative are 0."""
+def shares(evidence: FloatArray, least_full: float, in_cell_cycle: BoolArray) -> FloatArray:
+    """Each cluster's evidence as a share of its strongest outside the cell cycle, up to 1.
+
+    None (NaN) and negative are 0.
+    """
     positive = np.fmax(evidence, 0)
-    return positive / positive.max(axis=1, keepdims=True, initial=least_full)
+    strongest = positive[:, ~in_cell_cycle].max(axis=1, keepdims=True, initial=least_full)
+    return np.minimum(positive / strongest, 1)

@@ -1,7 +1,7 @@
 """SINCERA's four signature metrics, as clusters x genes arrays."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from regatlas.matrix.methods.linear import LinearMatrix
 from regatlas.matrix.methods.thresholds import Thresholds
 from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
-from regatlas.numeric.parallel import kernel, thread_map
+from regatlas.numeric.parallel import kernel
 from regatlas.stats import ClusterTests, Moments
 
 METRICS = ("common", "unique", "test", "similarity")
@@ -81,14 +81,7 @@ def unique(
     quantile interpolates. Only the ``eligible`` pairs of a cluster and a gene can be unique.
     """
     limit = moments.mean / UNIQUE_FOLD
-    by_gene, values = linear.stored(limit).T.copy(), linear.values
-
-    def counted(job: tuple[slice, csr_matrix]) -> IntArray:
-        (rows, cells), above = job, np.zeros(by_gene.shape, np.int32)
-        _count_others_above(cells.data, cells.indices, cells.indptr, codes[rows], by_gene, above)
-        return above
-
-    above = reduce(np.add, thread_map(counted, values.pieces(), values.threads))
+    above = linear.values.total(partial(_others_above, codes, linear.stored(limit).T.copy()))
     limit, others = limit[:, genes], moments.rest.size
     within = np.where(limit >= moments.base, others - above.T[:, genes], 0)
     needed = np.floor(UNIQUE_QUANTILE * (others - 1)) + 1
@@ -120,6 +113,13 @@ def similarity(moments: Moments) -> FloatArray:
     between = (own.mean - rest.mean) * np.sqrt(own.size * rest.size / (own.size + rest.size))
     total = between**2 + (own.size - 1) * own.variance + (rest.size - 1) * rest.variance
     return (1 + between / np.sqrt(np.where(total > 0, total, 1))) / 2
+
+
+def _others_above(codes: IntArray, limit: FloatArray, rows: slice, cells: csr_matrix) -> IntArray:
+    """Genes x clusters: how many of these cells are outside the cluster and above its limit."""
+    above = np.zeros(limit.shape, np.int32)
+    _count_others_above(cells.data, cells.indices, cells.indptr, codes[rows], limit, above)
+    return above
 
 
 @kernel()

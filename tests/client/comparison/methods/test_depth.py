@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from regatlas.comparison.methods.counts import completed, gene_factors, recovered
+from regatlas.comparison.methods.counts import completed, gene_factors, lowest_of_unseen, recovered
 from regatlas.comparison.methods.depth import common_depths, thinned
 from regatlas.matrix.methods.blocks import from_matrix
 from regatlas.matrix.methods.sampling import draw_cells
@@ -37,7 +37,8 @@ def test_counts_are_recovered_from_normalised_values(pancreas, rng):
     assert (recovered(block, gene_factors(block)).to_csr() != counts).nnz == 0
 
     fpkm = sparse.csr_matrix(normalised.multiply(rng.lognormal(0, 0.7, counts.shape[1])))
-    factors = completed(gene_factors(from_matrix(fpkm[:200])), [from_matrix(fpkm)])
+    factors = gene_factors(from_matrix(fpkm[:200]))
+    factors = completed(factors, lowest_of_unseen(from_matrix(fpkm), factors))
     assert (recovered(from_matrix(fpkm), factors).to_csr() != counts).nnz < 0.02 * counts.nnz
 
     fpkm.data *= rng.lognormal(0, 0.5, fpkm.nnz)
