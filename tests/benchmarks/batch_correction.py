@@ -33,8 +33,8 @@ def cells_of_donors(n_cells, n_donors):
 
 def main(n_cells=100_000, n_donors=8):
     quieten()
-    ra.cluster(cells_of_donors(500, 2), sample="donor")
     cells, times = cells_of_donors(n_cells, n_donors), {}
+    ra.cluster(cells, sample="donor")  # Large sets use kernels that small ones do not.
     for correct in (True, False):
         times[correct], found = timed(ra.cluster, cells, sample="donor", correct=correct)
         ari = agreement(cells.obs["cell_type"], found["cluster"])["ARI"]

@@ -19,7 +19,7 @@ from regatlas.results.records import ResultType
 
 # Beyond a few batches, a column with fewer cells per level is a number or a name.
 FEW_BATCHES, FEWEST_CELLS_PER_BATCH = 20, 3
-MOST_LISTED = 6
+MOST_LISTED = 6  # sets of batches in a warning
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from anndata import AnnData
 from regatlas.arguments import check_counts
 from regatlas.arguments.documentation import documented
 from regatlas.clustering.batches import Batches
+from regatlas.clustering.fitting import in_pieces
 from regatlas.clustering.methods.hierarchical import standardised
 from regatlas.clustering.methods.tsne import placed, tsne
 from regatlas.clustering.space import ClusterSpace
@@ -58,7 +59,6 @@ def embed(
     if as_clustered and basis in cells.obsm and cells.n_obs > 1:
         components = np.asarray(cells.obsm[basis], np.float32)
         kept = np.flatnonzero(kept_cells(cells) & np.isfinite(components).all(axis=1))
-        components = components - components[kept].mean(axis=0)
     else:
         batches = Batches.of(cells, sample, batch, correct, CLUSTER)
         space = ClusterSpace(filtered(cells, threads=threads), batches, seed=seed)
@@ -68,9 +68,11 @@ def embed(
     fitted = kept[draw_cells(unit, MOST_FITTED_CELLS, np.random.default_rng(seed))]
 
     places = np.full((cells.n_obs, 2), np.nan, np.float32)
-    places[fitted] = tsne(components[fitted], threads)
-    if len(others := np.setdiff1d(kept, fitted)):
-        places[others] = placed(components[others], components[fitted], places[fitted], threads)
+    centre = components[fitted].mean(axis=0)
+    points = components[fitted] - centre
+    places[fitted] = tsne(points, threads)
+    for own in in_pieces(np.setdiff1d(kept, fitted, assume_unique=True)):
+        places[own] = placed(components[own] - centre, points, places[fitted], threads)
     cells.obsm[EMBEDDING_KEY] = places
     given = {"sample": sample, "batch": batch, "correct": correct}
     EMBED.write(cells, given | {"seed": seed, "cells_fitted": len(fitted)})

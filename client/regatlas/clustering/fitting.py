@@ -17,7 +17,8 @@ from regatlas.matrix.methods.sampling import draw_cells
 from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas.stats.labels import crossed
 
-REJECTED_AT_ONCE = 20_000  # Bounds the memory.
+# These bound the memory. A rejected cell is held with all its genes, a placed one as coordinates.
+REJECTED_AT_ONCE, PLACED_AT_ONCE = 20_000, 500_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,22 +44,30 @@ def all_coordinates(
     data: FilteredMatrix, batches: Batches, coordinates: Coordinates, known: FloatArray
 ) -> FloatArray:
     """Fill in the rows of ``known``, one per cell of the source, that are still NaN."""
-    genes = coordinates.projection.genes
-    project = partial(_projected, coordinates.projection, data.expression.scale.base)
+    projection, base = coordinates.projection, data.expression.scale.base
     if np.isnan(known[data.rows, 0]).any():
-        for own, log in data.log_blocks(genes):
+        for own, points in data.map_log(partial(_projected, projection, base), projection.genes):
             rows = data.rows[own]
-            known[rows] = coordinates.corrected(project(log), batches.codes(rows))
-    rejected = np.flatnonzero(np.isnan(known[:, 0]))
-    for start in range(0, len(rejected), REJECTED_AT_ONCE):
-        rows = rejected[start : start + REJECTED_AT_ONCE]
-        log = draw(data.expression, rows, data.threads).log()[:, data.columns[genes]]
-        known[rows] = coordinates.corrected(project(log), batches.codes(rows))
+            known[rows] = coordinates.corrected(points, batches.codes(rows))
+    for rows in in_pieces(np.flatnonzero(np.isnan(known[:, 0])), REJECTED_AT_ONCE):
+        log = draw(data.expression, rows, data.threads).log()[:, data.columns[projection.genes]]
+        points = projection.project(sketch.to_natural(log, base))
+        known[rows] = coordinates.corrected(points, batches.codes(rows))
     return known
 
 
-def _projected(projection: Projection, base: float, log: sparse.csr_matrix) -> FloatArray:
-    return projection.project(sketch.to_natural(log, base))
+def in_pieces(cells: IntArray, size: int = PLACED_AT_ONCE) -> list[IntArray]:
+    return [cells[start : start + size] for start in range(0, len(cells), size)]
+
+
+def _projected(
+    projection: Projection, base: float, places: slice, log: sparse.csr_matrix
+) -> tuple[slice, FloatArray]:
+    return places, projection.project(sketch.to_natural(log, base))
+
+
+def _unusualness(limits: FloatArray, _: slice, log: sparse.csr_matrix) -> FloatArray:
+    return sketch.unusualness(limits, log)
 
 
 def _drawn_and_unusual(data: FilteredMatrix, batches: Batches, seed: int) -> IntArray:
@@ -70,8 +79,8 @@ def _drawn_and_unusual(data: FilteredMatrix, batches: Batches, seed: int) -> Int
     drawn = by_name[draw_cells(units, sketch.MOST_FITTED_CELLS - n_unusual, rng)]
     sample = np.sort(rng.permutation(drawn)[: sketch.LIMIT_SETS * sketch.CELLS_PER_SET])
     log = data.sparse_log(None, sample)
-    judge = partial(sketch.unusualness, sketch.usual_limits(log[sketch.random_order(log, seed)]))
-    scores = np.concatenate([judge(block) for _, block in data.log_blocks()])
+    limits = sketch.usual_limits(log[sketch.random_order(log, seed)])
+    scores = np.concatenate(list(data.map_log(partial(_unusualness, limits))))
     scores[drawn] = -1
     unusual = by_name[np.argsort(-scores[by_name], kind="stable")[:n_unusual]]
     return np.union1d(drawn, unusual)

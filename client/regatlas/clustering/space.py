@@ -7,7 +7,7 @@ import numpy as np
 
 from regatlas.arguments import check_counts
 from regatlas.clustering.batches import Batches
-from regatlas.clustering.fitting import Sketch, all_coordinates
+from regatlas.clustering.fitting import Sketch, all_coordinates, in_pieces
 from regatlas.clustering.methods.coordinates import Coordinates, fit_coordinates
 from regatlas.clustering.methods.distinctness import FittedCells
 from regatlas.clustering.methods.neighbours import directions
@@ -108,9 +108,10 @@ class ClusterSpace:
         """The clusters of all kept cells, from those of the sketch."""
         codes = np.full(len(self.data.rows), -1)
         codes[self.sketch.cells] = fitted
-        if len(others := np.flatnonzero(codes < 0)):
-            points = self._points(self.data.rows[others])
-            codes[others] = nearest_clusters(points, self._fitted.points, fitted, self.data.threads)
+        others = np.flatnonzero(codes < 0)
+        for own in in_pieces(others):
+            points = self._points(self.data.rows[own])
+            codes[own] = nearest_clusters(points, self._fitted.points, fitted, self.data.threads)
         order = np.concatenate([self.sketch.cells, others])
         codes[order] = by_size(codes[order])
         return codes

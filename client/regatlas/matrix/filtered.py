@@ -56,14 +56,13 @@ class FilteredMatrix(Filters):
         """Sparse log values. Ask for a bounded draw of cells."""
         return self.expression.log_values.sparse(self.rows[cells], self.whole_columns(genes))
 
-    def log_blocks(self, genes: Genes = None) -> Iterator[tuple[slice, csr_matrix]]:
-        """Every kept cell once, a few at a time: their places among the kept, and log values."""
-        return self.expression.log_values.pieces(self.rows, self.whole_columns(genes))
-
     def map_log(
         self, work: Callable[[slice, csr_matrix], Result], genes: Genes = None
     ) -> Iterator[Result]:
-        """The work on each of the ``log_blocks``, where it is read: see ``matrix.passes``."""
+        """The work on a few kept cells at a time, where they are read: see ``matrix.passes``.
+
+        It is given their places among the kept cells, and their log values.
+        """
         return self.expression.log_values.mapped(work, self.rows, self.whole_columns(genes))
 
     def moments(self, codes: IntArray, genes: Genes = None) -> Moments:

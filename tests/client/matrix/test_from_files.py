@@ -61,6 +61,10 @@ def saved(cells, layout, folder, monkeypatch):
         yield opened
 
 
+def dense_block(places, log):
+    return log.toarray()
+
+
 def reductions(cells):
     verdicts, data = ra.preprocess(cells, sample="donor"), filtered(cells)
     codes, some = cells.obs["planted"].to_numpy()[data.rows], np.array([250, 3, 3, 90])
@@ -74,8 +78,8 @@ def reductions(cells):
         "counts": data.expression.count_values.moments(whole).total[:, data.columns],
         "dense": data.log(some, some),
         "sparse": data.linear(cells=some).toarray(),
-        "blocks": np.vstack([block.toarray() for _, block in data.log_blocks(some)]),
-        "rising": np.vstack([block.toarray() for _, block in data.log_blocks(some[2:])]),
+        "blocks": np.vstack(list(data.map_log(dense_block, some))),
+        "rising": np.vstack(list(data.map_log(dense_block, some[2:]))),
         "tests": data.tests(codes).log_p,
         "samseq": data.tests(codes, "samseq", some[2:]).statistic,
     }

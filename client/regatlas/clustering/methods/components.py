@@ -1,7 +1,6 @@
 """Principal components of the variable genes."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -128,15 +127,16 @@ def _leading_axes(z: FloatArray, wanted: int) -> tuple[FloatArray, FloatArray]:
     They are sought in the span of a random block B and its images (z'z) B, (z'z)^2 B, ...
     """
     n_genes = z.shape[1]
+    basis: FloatArray
     if n_genes <= KRYLOV_BLOCKS * wanted:
         basis, along = np.eye(n_genes, dtype=np.float32), z.T
     else:
-        random = partial(np.random.default_rng(0).standard_normal, (wanted, n_genes), np.float32)
-        basis = np.linalg.qr(random().T).Q.T
+        rng, shape = np.random.default_rng(0), (wanted, n_genes)
+        basis = np.linalg.qr(rng.standard_normal(shape, np.float32).T).Q.T
         along = basis @ z.T
         for _ in range(KRYLOV_BLOCKS - 1):
             block = along[-wanted:] @ z
-            block += JITTER * block.std() * random()
+            block += JITTER * block.std() * rng.standard_normal(shape, np.float32)
             for _ in range(2):  # The first leaves rounding errors.
                 block = np.linalg.qr((block - block @ basis.T @ basis).T).Q.T
             basis, along = np.vstack([basis, block]), np.vstack([along, block @ z.T])

@@ -18,7 +18,7 @@ from regatlas.clustering.methods.neighbours import directions, k_means, mutual_n
 from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas.stats.labels import membership
 
-NEIGHBOURS = 15
+NEIGHBOURS = 15  # Enough pairs for steady shifts, and few enough to stay within a rare type.
 # The first pairs lie at the facing edges of two batches, so the cells are moved and paired again.
 ROUNDS = 5
 # Enough soft clusters to give each type its own, with enough cells for a steady mean.

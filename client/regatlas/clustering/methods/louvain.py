@@ -1,37 +1,24 @@
 """Communities of a weighted graph, by Louvain's method (Blondel et al. 2008)."""
 
-from functools import partial
-
 import numpy as np
 from scipy import sparse
 
 from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
-from regatlas.numeric.parallel import kernel, thread_map
+from regatlas.numeric.parallel import kernel
 from regatlas.stats.labels import membership
 
 MOST_SWEEPS = 20  # Later sweeps move next to no node.
 
 
-def communities(
-    graph: sparse.csr_matrix, resolution: float, starts: int, seed: int, threads: int | None = None
-) -> IntArray:
-    """The partition of greatest modularity among several random starts."""
+def communities(graph: sparse.csr_matrix, resolution: float, seed: int) -> IntArray:
+    """Each node's community, in a partition of high modularity.
+
+    That is the sum over communities of (share of weight inside) - resolution * (share of degree)^2.
+    """
     if graph.nnz == 0:
         return np.arange(graph.shape[0])
-    generators, degrees = np.random.default_rng(seed).spawn(starts), _degrees(graph)
-    partition = partial(_louvain, graph, degrees, resolution / degrees.sum())
-    if starts == 1:
-        return partition(generators[0])
-    found = thread_map(partition, generators, threads)
-    return max(found, key=lambda labels: modularity(graph, labels, resolution))
-
-
-def modularity(graph: sparse.csr_matrix, labels: IntArray, resolution: float) -> float:
-    """Q = sum over communities of (share of weight inside) - resolution * (share of degree)^2."""
-    is_inside = labels.repeat(np.diff(graph.indptr)) == labels.take(graph.indices)
-    degrees = np.bincount(labels, _degrees(graph))
-    inside = graph.data.sum(where=is_inside, dtype=float)
-    return inside / degrees.sum() - resolution * ((degrees / degrees.sum()) ** 2).sum()
+    degrees = np.asarray(graph.sum(axis=1), np.float64).ravel()
+    return _louvain(graph, degrees, resolution / degrees.sum(), np.random.default_rng(seed))
 
 
 def _louvain(
@@ -42,7 +29,8 @@ def _louvain(
     edges = graph.indptr, graph.indices, graph.data
 
     def moved(labels: IntArray) -> IntArray:
-        order, totals = rng.permutation(n_nodes), np.bincount(labels, degrees, n_nodes)
+        order = rng.permutation(n_nodes)
+        totals = np.bincount(labels, degrees, n_nodes).astype(float)
         links, is_due = np.zeros(n_nodes), np.ones(n_nodes, bool)
         for _ in range(MOST_SWEEPS):
             if not _sweep(*edges, degrees, price, order, labels, totals, links, is_due):
@@ -52,8 +40,8 @@ def _louvain(
     labels = moved(np.arange(n_nodes))
     if labels.max() + 1 == n_nodes:
         return labels
-    coarse = _louvain(_contracted(graph, labels), np.bincount(labels, degrees), price, rng)
-    return moved(coarse[labels])
+    coarse = _contracted(graph, labels), np.bincount(labels, degrees).astype(float)
+    return moved(_louvain(*coarse, price, rng)[labels])
 
 
 def _contracted(graph: sparse.csr_matrix, labels: IntArray) -> sparse.csr_matrix:
@@ -61,10 +49,6 @@ def _contracted(graph: sparse.csr_matrix, labels: IntArray) -> sparse.csr_matrix
     member = membership(labels)
     edges = graph.data, labels.astype(graph.indices.dtype).take(graph.indices), graph.indptr
     return member @ sparse.csr_matrix(edges, member.shape[::-1])
-
-
-def _degrees(graph: sparse.csr_matrix) -> FloatArray:
-    return np.asarray(graph.sum(axis=1), np.float64).ravel()
 
 
 @kernel()

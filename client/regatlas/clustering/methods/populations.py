@@ -11,7 +11,7 @@ from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas.stats.labels import majority, membership
 
 # Wide neighbourhoods place the borders between large populations. In few cells they are narrowed.
-BROAD_NEIGHBOURS, BROAD_RESOLUTION, BROAD_STARTS = 30, 0.8, 3
+BROAD_NEIGHBOURS, BROAD_RESOLUTION = 30, 0.8
 CELLS_PER_NEIGHBOUR = 10
 # Narrow ones find the rare types inside each, down to about as many cells.
 FINE_NEIGHBOURS, FINE_RESOLUTION = 10, 1.0
@@ -32,14 +32,14 @@ def find_populations(
     width = min(max(len(points) // CELLS_PER_NEIGHBOUR, 4), BROAD_NEIGHBOURS, len(points))
     neighbours = nearest(points, points, width, threads)
     graph = shared_neighbour_graph(neighbours)
-    broad = communities(graph, BROAD_RESOLUTION, BROAD_STARTS, seed, threads)
+    broad = communities(graph, BROAD_RESOLUTION, seed)
     close = neighbours[:, :FINE_NEIGHBOURS]
     graph = shared_neighbour_graph(close)
     broad = majority(broad[close])  # Reunites a rare type that a wide border cut through.
     groups: dict[Branch, GeneSums] = {}
     for community in np.unique(broad):
         cells = np.flatnonzero(broad == community)
-        fine = communities(graph[cells][:, cells], FINE_RESOLUTION, 1, seed, 1)
+        fine = communities(graph[cells][:, cells], FINE_RESOLUTION, seed)
         pieces = _pieces(fitted, cells, _without_strays(fine, points[cells]))
         groups |= merge_until_distinct(pieces, fitted, DEEP_VALLEY)
     branches = list(merge_until_distinct(groups, fitted, SHALLOW_VALLEY))

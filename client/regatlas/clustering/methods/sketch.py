@@ -50,7 +50,7 @@ def unusualness(limits: FloatArray, log: sparse.csr_matrix) -> FloatArray:
     entries = np.flatnonzero(log.data > limits.take(log.indices))
     cells = np.searchsorted(log.indptr, entries, side="right") - 1
     usual = np.maximum(limits[log.indices[entries]], least_values(log)[cells])
-    return np.bincount(cells, (log.data[entries] - usual) ** 3, log.shape[0])
+    return np.bincount(cells, (log.data[entries] - usual) ** 3, log.shape[0]).astype(float)
 
 
 def nearest_clusters(

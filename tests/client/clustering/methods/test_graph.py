@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from regatlas.clustering.methods import components, neighbours
 from regatlas.clustering.methods.distinctness import valley
-from regatlas.clustering.methods.louvain import communities, modularity
+from regatlas.clustering.methods.louvain import communities
 from simulations import planted_cells
 
 
@@ -76,10 +76,9 @@ def test_neighbours_and_their_overlaps_match_brute_force(monkeypatch):
 def test_communities_are_as_modular_as_those_of_networkx(resolution):
     graph = nx.random_partition_graph([30, 20, 25, 10], 0.4, 0.05, seed=1)
     matrix = sparse.csr_matrix(nx.to_scipy_sparse_array(graph, range(85), np.float32))
-    labels = communities(matrix, resolution, starts=4, seed=0)
-    sets = [np.flatnonzero(labels == label) for label in np.unique(labels)]
-    ours = nx.community.modularity(graph, sets, resolution=resolution)
-    assert modularity(matrix, labels, resolution) == pytest.approx(ours)
+    found = [communities(matrix, resolution, seed) for seed in range(4)]
+    partitions = [[np.flatnonzero(each == label) for label in np.unique(each)] for each in found]
+    ours = max(nx.community.modularity(graph, sets, resolution=resolution) for sets in partitions)
     theirs = nx.community.louvain_communities(graph, resolution=resolution, seed=0)
     # Both are heuristics, and end in slightly different local optima.
     assert ours >= nx.community.modularity(graph, theirs, resolution=resolution) - 1e-3
