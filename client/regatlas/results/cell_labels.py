@@ -29,8 +29,8 @@ def labels(cells: AnnData, name: str) -> pd.Series:
     values = column(cells, name)
     levels = pd.Categorical(values).remove_unused_categories()
     text = np.array([label(level) or None for level in levels.categories] + [None], object)
-    categories = pd.unique(text[pd.notna(text)])
-    result = pd.Categorical(text[levels.codes], categories, ordered=levels.ordered)
+    of_levels = pd.Categorical(text, pd.unique(text[pd.notna(text)]), ordered=levels.ordered)
+    result = of_levels[levels.codes]
     return pd.Series(result, values.index, name=name)
 
 
@@ -57,14 +57,16 @@ def label_marks(cells: AnnData, columns: Sequence[str]) -> pd.DataFrame:
 
     each = [marked(name) for name in columns]
     table = each[0] if len(each) == 1 else pd.concat(each, axis=1)
-    return pd.DataFrame({"mark": pd.util.hash_pandas_object(table).to_numpy()})
+    marks = pd.util.hash_pandas_object(table, categorize=False)  # Names seldom repeat.
+    return pd.DataFrame({"mark": marks.to_numpy()})
 
 
 def has_marks(cells: AnnData, columns: Sequence[str], marks: pd.DataFrame) -> bool:
     """Whether every cell, in any subset, has the labels that it had when the marks were made."""
     if not all(name in cells.obs for name in columns):
         return False
-    return bool(label_marks(cells, columns)["mark"].isin(marks["mark"]).all())
+    now = label_marks(cells, columns)["mark"]
+    return np.array_equal(now, marks["mark"]) or bool(now.isin(marks["mark"]).all())
 
 
 def where_written(usual: str, column: str) -> str:
