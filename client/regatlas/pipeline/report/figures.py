@@ -1,6 +1,7 @@
 """The figures of a whole run, as SVG with text that can be edited."""
 
 import io
+import warnings
 from typing import Any, NamedTuple
 
 import matplotlib as mpl
@@ -188,10 +189,12 @@ def _picture(figure: Figure, name: str, title: str, caption: str) -> Picture:
         for axis in (ax.xaxis, ax.yaxis):
             if not axis.get_label_text():
                 axis.set_label_coords(0, 0)  # Or every tick is measured to place the empty label.
-    # Laid out here, in one pass. Left to savefig, the whole figure would be drawn twice.
-    TightLayoutEngine(pad=0.8).execute(figure)
     svg = io.BytesIO()
-    with mpl.rc_context(_SVG_SETTINGS):
-        figure.savefig(svg, format="svg", metadata=_NO_METADATA)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The reader's fonts draw the text.
+        # Laid out here, in one pass. Left to savefig, the whole figure would be drawn twice.
+        TightLayoutEngine(pad=0.8).execute(figure)
+        with mpl.rc_context(_SVG_SETTINGS):
+            figure.savefig(svg, format="svg", metadata=_NO_METADATA)
     width = round(figure.get_figwidth() * _CSS_PIXELS_PER_INCH)
     return Picture(f"figure_{name}.svg", title, caption, svg.getvalue(), width)

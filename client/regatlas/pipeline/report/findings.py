@@ -102,8 +102,8 @@ class Findings:
         }
         if self.question and self.question.by in columns:  # Stages go in their order.
             levels = columns[self.question.by]
-            order = pd.Index([*map(str, self.question.order), *levels.categories]).unique()
-            columns[self.question.by] = levels.set_categories(order)
+            order = pd.Index([*self.question.order, *levels.categories]).unique()
+            columns[self.question.by] = levels.set_categories(order).remove_unused_categories()
         return makeup(self.labels.array, columns) if columns and len(self.sizes) else None
 
     @cached_property
@@ -192,7 +192,7 @@ class Findings:
         """Clusters × TFs: where ``drivers`` found an atlas's regulon at the body's usual level."""
         if self.drivers is None or "body_activity" not in self.drivers:
             return np.zeros((len(self.sizes), len(tfs)), bool)
-        graded = self.drivers[self.drivers["grade"] != ""]
+        graded = self.drivers[self.drivers["grade"] != ""].drop_duplicates(["cluster", "tf"])
         levels = graded.pivot(index="cluster", columns="tf", values="body_activity")
         return levels.reindex(self.sizes.index, columns=tfs).to_numpy(float) < LEAST_BODY_ACTIVITY
 

@@ -95,10 +95,9 @@ def _of_input(findings: Findings) -> Iterator[Limit]:
         return
     coverage = scored["coverage"]
     if (share := coverage["coverage"].median()) < LOW_COVERAGE:
-        lack = (
-            f"The data has {share:.0%} of a typical TF's targets, and "
-            f"{counted((~coverage['scored']).sum(), 'TF')} could not be scored."
-        )
+        lack = f"The data has {share:.0%} of a typical TF's targets."
+        if unscored := int((~coverage["scored"]).sum()):
+            lack += f" {counted(unscored, 'TF')} could not be scored."
         yield Limit("Many target genes are missing.", [lack])
     if findings.is_mapped_to_mouse:
         why = "They were mapped to mouse by orthologs, so those of the mouse alone are missed."
@@ -111,7 +110,8 @@ def _of_names(findings: Findings, clusters: pd.DataFrame) -> Iterator[Limit]:
         why = f"No known type fits {_some(clusters['title'][unnamed])}. See their signature genes."
         yield Limit("Clusters without a name.", [why])
     if (unsure := ((clusters["confidence"] == "low") | clusters["close_call"]) & ~unnamed).any():
-        yield Limit("Unsure names.", [f"Check the markers of {_some(clusters['title'][unsure])}."])
+        names = _some(clusters["title"][unsure])
+        yield Limit("Unsure names.", [f"Check the markers for the type given to {names}."])
 
 
 def _of_clusters(findings: Findings, clusters: pd.DataFrame) -> Iterator[Limit]:

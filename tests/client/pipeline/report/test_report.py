@@ -59,6 +59,14 @@ def test_figures_are_vector_files_with_whole_labels(folder):
     assert plt.get_fignums() == []
 
 
+def test_labels_in_any_script_are_drawn_without_a_warning(result):
+    findings = Findings(result)
+    clusters = cluster_table(findings).replace({"T/NK": "肝細胞"})
+    findings.signatures = findings.activity = findings.origins = findings.comparison = None
+    [drawn] = figures(Evidence(findings, ra.open_atlas()), clusters)
+    assert "肝細胞" in texts_of(drawn.svg)
+
+
 def test_methods_name_the_design_versions_parameters_and_sources(folder, result):
     methods = words((folder / "report.html").read_text(encoding="utf-8"), "methods")
     coverage = result.uns["regatlas"]["score"]["coverage"]
@@ -211,7 +219,9 @@ def test_names_that_are_missing_or_unsure_are_limits_once(result):
     found = dict(limits(findings, cluster_table(findings), []))
     first, second = findings.types["cluster"][:2]
     assert f"fits “Cluster {first}”." in found["Clusters without a name."][0]
-    assert found["Unsure names."] == [f"Check the markers of “{second}: B cells”."]
+    assert found["Unsure names."] == [
+        f"Check the markers for the type given to “{second}: B cells”."
+    ]
     assert found["Cell types:"] == ["Odd genes."]
 
 
