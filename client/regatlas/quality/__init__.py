@@ -1,1 +1,1 @@
-"""Quality filters and batch checks."""
+"""Quality filters, batch checks and the paper's normalisations."""

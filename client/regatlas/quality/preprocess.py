@@ -128,7 +128,9 @@ def preprocess(
         "contamination_quantile": contamination_quantile,
         "specificity_from_ribosomal_genes": derived,
         "thresholds": asdict(data.thresholds),
-        **{"layer": layer, "scale": scale, "species": species},
+        "layer": layer,
+        "scale": scale,
+        "species": species,
         **data.summary(),
     }
     tables = {"cells": table.reset_index(names="cell"), "specificity": _specificity_table(data)}
@@ -213,7 +215,8 @@ def _record_masks(data: FilteredMatrix) -> None:
 
 
 def _specificity_table(data: FilteredMatrix) -> pd.DataFrame:
-    names = [data.sample_labels.categories, data.genes]
-    index = pd.MultiIndex.from_product(names, names=["sample", "gene"])
-    table = pd.DataFrame({"specificity": data.specificity.ravel()}, index).reset_index()
-    return table.astype({"sample": "category", "gene": "category"})
+    samples, genes = pd.Categorical(data.sample_labels.categories), pd.Categorical(data.genes)
+    sample, gene = np.indices(data.specificity.shape).reshape(2, -1)
+    return pd.DataFrame(
+        {"sample": samples[sample], "gene": genes[gene], "specificity": data.specificity.ravel()}
+    )

@@ -1,4 +1,4 @@
-"""Low-quality and contaminated cells."""
+"""Contaminated cells: those with the markers of two types at once."""
 
 import numpy as np
 
