@@ -56,7 +56,7 @@ def test_a_faulty_network(cells, spoil, message):
 def test_the_r_package_s_matrix_brings_its_universe(reference_data, pancreas, capsys):
     scores = ra.score(pancreas, network=reference_data / "published/netLiver.rda")
     assert "HNF4A" in scores
-    assert "of the universe's 18,1" in capsys.readouterr().err
+    assert "of the network's 18,1" in capsys.readouterr().err
 
 
 def test_a_source_with_a_slash_survives_h5ad(cells, tmp_path):
