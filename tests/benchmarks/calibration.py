@@ -1,6 +1,6 @@
 """False and true calls of each way to control depth, on real cells with simulated differences.
 
-    python tests/benchmarks/calibration.py [SPLITS] [depth | forms | donors | nulls ...]
+    python tests/benchmarks/calibration.py [SPLITS] [depth | forms | blurred | donors | nulls ...]
 
 Cells are split at random and one half is thinned, so every call is false. Effects are planted by
 discarding reads of some TFs' targets. PBMC 3k is used too if REGATLAS_REFERENCE_DATA is set.
@@ -117,8 +117,19 @@ def depth(sets, seeds):
             print(f"{name}, 25%, {way}: {summary(false[way])}; {found}", flush=True)
 
 
+def blurred(sets, seeds):
+    """Values from which no counts can be recovered, in two further sets as well."""
+    folder = Path(os.environ["REGATLAS_REFERENCE_DATA"]) / "cells"
+    further = "vangalen2019_healthy_marrow", "zheng2017_pbmc_sorted"
+    for name, cells in (
+        sets | {name: ra.read(folder / f"{name}.h5ad") for name in further}
+    ).items():
+        splits = (in_form(split(cells, seed, share=0.25), "blurred") for seed in seeds)
+        print(f"{name}, 25%, blurred: {summary([*map(compared, splits)])}", flush=True)
+
+
 def forms(sets, seeds):
-    cases = {form: (form, {}, {}) for form in ("log", "fpkm", "blurred")}
+    cases = {form: (form, {}, {}) for form in ("log", "fpkm")}
     cases["15 cells"] = "counts", {"size": 15}, {}
     cases["4 + 4 samples"] = "counts", {"donors": 4}, {"sample": "donor"}
     for name, cells in sets.items():
@@ -166,7 +177,7 @@ def nulls(sets, seeds):
 if __name__ == "__main__":
     quieten()
     TISSUE = "all"
-    parts = {part.__name__: part for part in (depth, forms, donors, nulls)}
+    parts = {part.__name__: part for part in (depth, forms, blurred, donors, nulls)}
     print("Target: at most 1 call in 9 of 10 splits.")
     for name in sys.argv[2:] or parts:
         parts[name](data_sets(), range(int(sys.argv[1]) if len(sys.argv) > 1 else 10))

@@ -134,9 +134,10 @@ class DrawnCells:
             pass
         return scores
 
-    def profiles(self, without_depth: bool) -> StandardisedCells:
+    def profiles(self, without_depth: bool, types: list[IntArray]) -> StandardisedCells:
         log, (mean, sd) = self.log(self.scoring.alignment.universe), self._standard
-        return StandardisedCells(log, mean, sd, depth_basis(log, sd) if without_depth else None)
+        basis = depth_basis(log, sd, types) if without_depth else None
+        return StandardisedCells(log, mean, sd, basis)
 
     @cached_property
     def _standard(self) -> tuple[FloatArray, FloatArray]:

@@ -27,7 +27,7 @@ from regatlas.results.activity import SCORE, scored_tfs
 from regatlas.results.comparison import COMPARE
 from regatlas.results.quality import kept_cells
 from regatlas.stats.fdr import adjusted
-from regatlas.stats.labels import crossed
+from regatlas.stats.labels import crossed, members_of
 from regatlas.stats.regression import CoefficientTests, UntestableError
 
 # Without counts, depth is adjusted if the sides differ in it by this share, at this p. Both are
@@ -104,7 +104,8 @@ class Study:
                 "subset, their values or scores changed, or a frozen reference was used. Run "
                 "ra.score and ra.compare again."
             )
-        return self.tested.profiles(without_depth=self.depth == "project")
+        types = [self._compared[members] for members in members_of(self.like.codes).values()]
+        return self.tested.profiles(self.depth == "project", types)
 
     def parameters(self, cells: AnnData) -> dict[str, Any]:
         """For a result's record."""

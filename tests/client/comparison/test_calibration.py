@@ -74,6 +74,11 @@ def test_nor_among_mixed_types_or_along_a_number(pancreas):
     assert n_called(ra.compare(cells, "time", paper=True)) > 10
 
 
+def test_nor_among_mixed_types_without_counts(pancreas):
+    cells = in_form(split(pancreas, 0, share=0.25), "blurred")
+    assert n_called(calibration.compared(cells)) <= 1
+
+
 def test_nor_in_single_patients(real):
     cells = split(real, 0, share=0.25, donors=10, paired=True)
     options = {"sample": "donor", "reference": "a"}
