@@ -31,7 +31,7 @@ MENU = {
     "Studies": "study-one-sample study-cases-and-controls study-seurat",
     "Your data": "files inputs large-data",
     "The run": "report reading-the-report",
-    "The steps": "clusters cell-types signatures scoring drivers comparing plots",
+    "The steps": "quality clusters cell-types signatures scoring drivers comparing plots",
     "The atlas": "atlas building",
     "Methods and evidence": "methods evidence benchmarks from-r",
     "Reference": "reference api commands changelog architecture",
