@@ -20,13 +20,13 @@ from .clustering.embedding import embed as embed
 from .comparison.compare import change_of_mix as change_of_mix
 from .comparison.compare import compare as compare
 from .comparison.compare import compare_by_type as compare_by_type
-from .comparison.compare import compare_patients as compare_patients
-from .comparison.compare import inactivation_frequency as inactivation_frequency
 from .comparison.compare import programmes as programmes
 from .comparison.evidence import explain as explain
 from .comparison.evidence import monte_carlo as monte_carlo
 from .comparison.evidence import skew_test as skew_test
 from .comparison.genes import compare_genes as compare_genes
+from .comparison.patients import compare_patients as compare_patients
+from .comparison.patients import inactivation_frequency as inactivation_frequency
 from .driving_force.consensus import maximise_consensus as maximise_consensus
 from .driving_force.consensus import rank_targets as rank_targets
 from .driving_force.drivers import driver_network as driver_network

@@ -111,14 +111,21 @@ def _gene_ids(names: pd.Index, index: GeneIndex, likelier: Species) -> IntArray:
 
 
 @lru_cache(maxsize=1)
+def tf_levels_by_type(atlas: Atlas) -> pd.DataFrame:
+    """The atlas's cell types x human gene ids: ln(1 + reads per 100,000)."""
+    levels = atlas.tf_levels().pivot(index="cell_type", columns="tf", values="level").astype(float)
+    return levels.set_axis(atlas.gene_index.match(levels.columns, "human").gene_ids, axis=1)
+
+
+@lru_cache(maxsize=1)
 def _expressed_levels(atlas: Atlas) -> pd.Series:
     """By the gene id of each TF of either species, its level in the types that express it."""
-    index, table = atlas.gene_index, atlas.tf_levels()
-    levels = table.pivot(index="cell_type", columns="tf", values="level")
+    index, levels = atlas.gene_index, tf_levels_by_type(atlas)
     known = pd.Series(dtype=float)
     if not levels.empty:
-        expressed = expressed_levels(np.expm1(levels.to_numpy(float)) / LEVEL_UNIT)
-        known = pd.Series(expressed, index.match(levels.columns, "human").gene_ids)
+        known = pd.Series(
+            expressed_levels(np.expm1(levels.to_numpy()) / LEVEL_UNIT), levels.columns
+        )
     listed = [index.match(atlas.transcription_factors(each), each).gene_ids for each in SPECIES]
     ids = np.concatenate([index.in_species(np.concatenate(listed), each) for each in SPECIES])
     ids = np.setdiff1d(ids, [NO_GENE])

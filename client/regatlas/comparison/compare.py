@@ -1,34 +1,26 @@
 """Which TFs are more or less active in one group of cells than in another."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import pandas as pd
 from anndata import AnnData
 
 from regatlas.activity.score import ensure_scored
 from regatlas.activity.scoring.options import MIN_COVERAGE, ScoreOptions
-from regatlas.arguments import as_list
 from regatlas.arguments.documentation import documented
 from regatlas.atlas.opening import Database
-from regatlas.comparison.layout import describe
-from regatlas.comparison.question import Depth, Question
+from regatlas.comparison.layout import MOST_OUTCOMES_TOLD, describe
+from regatlas.comparison.question import MAX_CELLS, Depth, Question, effect_floor
 from regatlas.comparison.study import Comparison, Study
-from regatlas.comparison.tables import CALLS, gene_effect_table, mix_table, tf_tables
+from regatlas.comparison.tables import gene_effect_table, mix_table, tf_tables
 from regatlas.errors import InputError, counted
 from regatlas.genes import Species
 from regatlas.io.network_import import NetworkInput
 from regatlas.matrix.methods.scale import ScaleOption
 from regatlas.notes import note
-from regatlas.results.comparison import COMPARE, COMPARE_PATIENTS
+from regatlas.results.comparison import COMPARE
 from regatlas.results.inheritance import inherited
 from regatlas.stats.fdr import Correction
-
-# A cell's activity has a noise of about 1, and a shift of a fifth of the noise is by custom the
-# least that counts as an effect. What is left of the controls' errors mostly lies below it.
-MIN_EFFECT = 0.2
-MAX_CELLS = 50_000  # Bounds the time; further cells hardly change a group's mean.
-_MOST_NOTES = 20
 
 
 @documented('ra.compare(cells, "condition", reference="normal", sample="donor", tissue="lung")')
@@ -124,7 +116,7 @@ def compare(
         covariates=covariates,
         cell_types=cell_types,
         pool=pool,
-        min_effect=_floor(min_effect, paper),
+        min_effect=effect_floor(min_effect, paper),
         depth=depth,
         correction=correction,
         alpha=alpha,
@@ -145,7 +137,7 @@ def compare(
     tables["gene_effects"] = gene_effect_table(study, [*study.comparisons, *by_type])
     if (mix := mix_table(study)) is not None:
         tables["mix"] = mix
-    for number, each in enumerate(study.comparisons[:_MOST_NOTES]):
+    for number, each in enumerate(study.comparisons[:MOST_OUTCOMES_TOLD]):
         note(_outcome(each, table.iloc[number * len(study.tfs) :][: len(study.tfs)]))
     COMPARE.write(cells, study.parameters(cells), tables)
     return table
@@ -175,72 +167,6 @@ def change_of_mix(cells: AnnData) -> pd.DataFrame:
     ``effect`` is the difference, or slope, of the share. The replicates are those of ``compare``.
     """
     return _recorded(cells, "mix", "It needs two or more cell types that were not pooled.")
-
-
-@documented('ra.compare_patients(cells, "condition", sample="donor", reference="normal")')
-def compare_patients(
-    cells: AnnData,
-    by: str,
-    *,
-    sample: str,
-    within: str | Sequence[str] | None = None,
-    paper: bool | None = None,
-    tissue: str | None = None,
-    network: NetworkInput | None = None,
-    layer: str | None = None,
-    scale: ScaleOption = "auto",
-    species: Species | None = None,
-    min_coverage: int = MIN_COVERAGE,
-    db: Database = None,
-    collection: str | None = None,
-    threads: int | None = None,
-    **options: Any,
-) -> pd.DataFrame:
-    """``compare`` inside each patient who has both conditions, with cells as the replicates.
-
-    The table has the further column ``sample``. A call says that this patient's two specimens
-    differ, not that the condition is the cause.
-
-    Parameters
-    ----------
-    sample
-        The ``obs`` column of patients.
-    by, within, paper, tissue, options
-        As in ``ra.compare``.
-    """
-    options |= {"independent_cells": True, "paper": bool(inherited(cells, "paper", paper))}
-    options.setdefault("max_cells", MAX_CELLS)
-    options["min_effect"] = _floor(options.get("min_effect"), options["paper"])
-    question = Question(by, within=[*as_list(within), sample], patient=sample, **options)
-    scoring = tissue, network, layer, scale, species, min_coverage, db, collection, threads
-    ensure_scored(cells, ScoreOptions(*scoring))
-    study = Study(cells, question, threads)
-    study.remarks.say()
-    table = tf_tables(study, study.comparisons)[0]
-    table = table.rename(columns={list(study.comparisons[0].names)[-1]: "sample"})
-    contrast = list(study.comparisons[0].names)[:-1]
-    counts = {"samples": 1} | {call: table["call"] == call for call in CALLS[:0:-1]}
-    frequency = table[["tf", *contrast]].assign(**counts).groupby(["tf", *contrast]).sum()
-    frequency["frequency"] = frequency["inactivated"] / frequency["samples"]
-    frequency = frequency.reset_index().sort_values(
-        [*contrast, "frequency"], ascending=[True] * len(contrast) + [False], ignore_index=True
-    )
-    note(f"{table['sample'].nunique():,} patients were tested.")
-    tables = {"table": table, "frequency": frequency}
-    COMPARE_PATIENTS.write(cells, study.parameters(cells), tables)
-    return table
-
-
-@documented("ra.inactivation_frequency(cells)")
-def inactivation_frequency(cells: AnnData) -> pd.DataFrame:
-    """For each TF, the share of patients in whom ``compare_patients`` called it inactivated."""
-    return COMPARE_PATIENTS.read(cells)["frequency"].copy()
-
-
-def _floor(min_effect: float | None, paper: bool) -> float:
-    if min_effect is not None:
-        return min_effect
-    return 0.0 if paper else MIN_EFFECT
 
 
 def _recorded(cells: AnnData, table: str, why_not: str) -> pd.DataFrame:

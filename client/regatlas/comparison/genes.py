@@ -13,6 +13,7 @@ from regatlas.atlas.opening import Database
 from regatlas.comparison.controls import lacking_genes, unequal_soup
 from regatlas.comparison.counts import count_reader, summed
 from regatlas.comparison.layout import (
+    MOST_OUTCOMES_TOLD,
     CellLayout,
     Sides,
     covariate_columns,
@@ -45,7 +46,6 @@ from regatlas.stats.regression import UntestableError
 
 # Fewer genes that one side lacks are findings: a knocked-out gene, or those of the Y chromosome.
 FEWEST_UNMEASURED = 25
-_MOST_NOTES = 20
 
 
 @documented('ra.compare_genes(cells, "condition", sample="donor", within="cell_type")')
@@ -136,7 +136,7 @@ def compare_genes(
         except UntestableError as error:
             failed.append((sides, error))
             continue
-        if len(tables) <= _MOST_NOTES:
+        if len(tables) <= MOST_OUTCOMES_TOLD:
             up, down = ((tables[-1]["call"] == call).sum() for call in ("up", "down"))
             genes = counted(len(tables[-1]), "gene")
             note(f"{describe(sides.names)}: of {genes}, {up:,} up and {down:,} down.")

@@ -23,7 +23,8 @@ REST = "rest"
 _BINS, _CELLS_PER_BIN = 20, 25
 _CONDITIONS_OF_A_NUMBER = 5  # few enough for each to hold many cells of a type
 _NO_NUMBER = {"", "-", "?", "na", "n/a", "none", "null", "missing", "unknown", "not reported"}
-_MOST_NAMED = 10  # of the contrasts that cannot be tested
+# Messages stay readable: of the contrasts that were tested, and of those that cannot be.
+MOST_OUTCOMES_TOLD, _MOST_NAMED = 20, 10
 
 
 @dataclass(frozen=True)

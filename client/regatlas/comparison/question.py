@@ -12,6 +12,10 @@ from regatlas.stats.fdr import Correction
 
 Depth = Literal["auto", "thin", "project", "covariate", "none"]
 USUAL_TYPES = "cell_type"  # the column that is taken for the types, unless another is named
+# A cell's activity has a noise of about 1, and a shift of a fifth of the noise is by custom the
+# least that counts as an effect. What is left of the controls' errors mostly lies below it.
+MIN_EFFECT = 0.2
+MAX_CELLS = 50_000  # Bounds the time; further cells hardly change a group's mean.
 
 
 @dataclass
@@ -91,6 +95,13 @@ class Question:
             "The seed cannot be negative.": self.seed < 0,
         }
         return next((message for message, found in problems.items() if found), None)
+
+
+def effect_floor(min_effect: float | None, paper: bool) -> float:
+    """As given, or else the default. The paper has none."""
+    if min_effect is not None:
+        return min_effect
+    return 0.0 if paper else MIN_EFFECT
 
 
 def contrast_columns(table: pd.DataFrame) -> list[str]:

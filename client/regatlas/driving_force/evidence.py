@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from regatlas.activity.methods.presence import PooledReads
-from regatlas.activity.presence import ABSENT, PRESENT, UNKNOWN, TfMrna
+from regatlas.activity.presence import ABSENT, PRESENT, UNKNOWN, TfMrna, tf_levels_by_type
 from regatlas.atlas import Atlas, Network, open_atlas
 from regatlas.cell_types.identify import identify
 from regatlas.cell_types.tissues import home_tissues
@@ -16,7 +16,7 @@ from regatlas.driving_force.methods.support import Support, shares
 from regatlas.driving_force.regulons import regulon_activity
 from regatlas.driving_force.search import NetworkSearch
 from regatlas.errors import InputError
-from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
+from regatlas.numeric.arrays import FloatArray, IntArray
 
 # A TF of the named tissue gains this share of its score: enough to settle a close call.
 TISSUE_BONUS = 0.05
@@ -29,17 +29,18 @@ class DriverEvidence:
         self, search: NetworkSearch, own_regulons: Network | None, tissue: str | None
     ) -> None:
         data, genes = search.data, search.data.expression.genes
-        self._search, self._tissue = search, tissue
-        self._atlas, self._species = open_atlas(data.db), genes.species
+        self._search, self._atlas = search, open_atlas(data.db)
         codes = data.whole_codes(search.groups.codes)
-        usual = self._usual_levels(genes.gene_ids)
-        usual[~genes.is_first] = np.nan
+        usual = self._atlas.usual_levels.reindex(self._in_human(genes.gene_ids))
+        usual = np.where(genes.is_first, usual, np.nan)  # in the body's median cell type
         sums = data.expression.linear_matrix.moments(codes, 0.0)
         levels = ClusterLevels.of(PooledReads.of(sums), sums.size[:, 0], usual)
 
         self._regulons = regulon_activity(search, own_regulons, np.log1p(levels.linear) - usual)
         self._tfs = self._regulons.tfs
         self._tf_ids = self._atlas.gene_index.match(self._tfs, genes.species).gene_ids
+        own = self._atlas.gene_index.in_species(tissue_tfs(self._atlas, tissue), genes.species)
+        self._of_tissue = np.isin(self._tf_ids, own[own >= 0])
         self._levels = levels.of_genes(data.whole_positions(self._tfs))
         self._mrna = TfMrna(data.expression, self._tfs, self._atlas)
         self._presence = self._mrna.verdicts(codes, soup=codes)
@@ -56,7 +57,7 @@ class DriverEvidence:
         ranks = {name: each.tfs["network_rank"] for name, each in networks.items()}
         network_rank = pd.DataFrame(ranks, self._tfs, names).to_numpy(float).T
         found = self._support(network_rank)
-        score = np.minimum(found.score() * (1 + TISSUE_BONUS * self._of_tissue()), 1)
+        score = np.minimum(found.score() * (1 + TISSUE_BONUS * self._of_tissue), 1)
         confidence = found.confidence(self._presence == PRESENT)
         confidence[[not search.has_markers(each) for each in range(len(names))]] = "low"
         raised = regulons.raised & (self._presence != ABSENT)
@@ -91,12 +92,13 @@ class DriverEvidence:
         return table.assign(rank=rank).iloc[np.lexsort((rank, listed.nonzero()[0]))]
 
     def _support(self, network_rank: FloatArray) -> Support:
-        regulons, levels, expected = self._regulons, self._levels, self._expected_levels()
+        regulons, levels, human = self._regulons, self._levels, self._in_human(self._tf_ids)
+        expected = tf_levels_by_type(self._atlas).reindex(self.resembles, columns=human).to_numpy()
         in_cell_cycle = np.asarray(self._tfs.str.fullmatch(support.CELL_CYCLE, case=False))
         is_silent = (self._presence == UNKNOWN) & self._mrna.is_leak(expected)
         worth = regulons.grades.map(support.GRADE_WORTH).astype(float).fillna(1).to_numpy()
         worth = worth * np.where(is_silent, support.SILENT_WORTH, 1)
-        over_body = levels.believed(expected) - self._usual_levels(self._tf_ids)
+        over_body = levels.believed(expected) - self._atlas.usual_levels.reindex(human).to_numpy()
 
         def share(evidence: FloatArray, least_full: float) -> FloatArray:
             return shares(evidence * (self._presence != ABSENT), least_full, in_cell_cycle)
@@ -112,24 +114,8 @@ class DriverEvidence:
             in_cell_cycle,
         )
 
-    def _expected_levels(self) -> FloatArray:
-        """Of each TF in each cluster's cell type, by the atlas."""
-        expected = np.full(self._presence.shape, np.nan)
-        for name in set(self.resembles) - {""}:
-            levels = self._atlas.tf_levels(name, species=self._species).set_index("tf")["level"]
-            expected[np.array(self.resembles) == name] = levels.reindex(self._tfs)
-        return expected
-
-    def _of_tissue(self) -> BoolArray:
-        own = self._atlas.gene_index.in_species(
-            tissue_tfs(self._atlas, self._tissue), self._species
-        )
-        return np.isin(self._tf_ids, own[own >= 0])
-
-    def _usual_levels(self, gene_ids: IntArray) -> FloatArray:
-        """In the median cell type of the body."""
-        human = self._atlas.gene_index.in_species(gene_ids, "human")
-        return self._atlas.usual_levels.reindex(human).to_numpy(copy=True)
+    def _in_human(self, gene_ids: IntArray) -> IntArray:
+        return self._atlas.gene_index.in_species(gene_ids, "human")
 
 
 def tissue_tfs(atlas: Atlas, tissue: str | None) -> IntArray:

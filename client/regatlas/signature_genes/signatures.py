@@ -181,6 +181,7 @@ def _rows(
     data: FilteredMatrix, name: str, cluster: int, signature: Signature, trained_on: dict[str, str]
 ) -> pd.DataFrame:
     evidence, at = signature.evidence, (cluster, signature.ranking.genes)
+    common, unique, test, similarity = evidence.metrics[at].T
     columns = {
         "cluster": name,
         "gene": data.genes[signature.genes],
@@ -189,7 +190,10 @@ def _rows(
         "symbol": data.symbols[signature.genes],
         "trained_on": trained_on.get(name, ""),
         "known_marker": np.isin(signature.genes, signature.known),
-        **dict(zip(METRICS, evidence.metrics[at].T, strict=True)),
+        "common": common > 0,
+        "unique": unique > 0,
+        "test": test,
+        "similarity": similarity,
         "pvalue": evidence.tests.pvalue[at],
         "padj": evidence.tests.padj[at],
         "mean": evidence.mean[at],
@@ -197,7 +201,7 @@ def _rows(
         "fraction": evidence.fraction[at],
         "fraction_rest": evidence.fraction_rest[at],
     }
-    return pd.DataFrame(columns).astype({"common": bool, "unique": bool})
+    return pd.DataFrame(columns)
 
 
 def _models(

@@ -11,7 +11,7 @@ from scipy.sparse import csr_matrix
 from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
 from regatlas.numeric.parallel import kernel, thread_map
 
-CELLS_PER_PIECE = 4096
+CELLS_PER_PIECE = 4096  # Fixed, so that sums do not depend on the threads.
 _CELLS_TRANSFORMED = 256  # Their copy stays in the processor's cache.
 
 

@@ -55,7 +55,6 @@ def qc(
         )
     except ValueError:
         raise BadParameter("--specificity is a number or 'ribosomal'.") from None
-    matrix = MatrixOptions(layer=layer, scale=scale, species=species, db=db)
     data = read_cells(cells, metadata, db, output, genes, batches)
     lists = (contamination[0].split(","), contamination[1].split(",")) if contamination else None
     table = ra.preprocess(
@@ -72,7 +71,7 @@ def qc(
         specificity=least,
         paper=bool(paper),
         threads=threads,
-        **matrix,
+        **MatrixOptions(layer=layer, scale=scale, species=species, db=db),
     )
     if batches:
         write_table(ra.check_batches(data, db=db), batches)

@@ -29,8 +29,8 @@ def de(
     threads: options.Threads = None,
 ) -> None:
     """Test which genes are higher in each cluster than in the other cells."""
-    matrix = MatrixOptions(layer=layer, scale=scale, species=species, db=db)
     data = read_cells(cells, metadata, db, output)
+    matrix = MatrixOptions(layer=layer, scale=scale, species=species, db=db)
     table = ra.differential_expression(
         data, clusters, method=method, seed=seed, paper=paper, threads=threads, **matrix
     )
@@ -69,7 +69,6 @@ def signatures(
 
     if markers and marker_free:
         raise BadParameter("Give --markers or --marker-free, not both.")
-    matrix = MatrixOptions(layer=layer, scale=scale, species=species, db=db)
     data = read_cells(cells, metadata, db, output, validation, inputs=[markers])
     own = read_markers(markers, tissue) if markers else {} if marker_free else None
     table = ra.signatures(
@@ -83,7 +82,7 @@ def signatures(
         max_p=max_p,
         paper=paper,
         threads=threads,
-        **matrix,
+        **MatrixOptions(layer=layer, scale=scale, species=species, db=db),
     )
     if validation:
         write_table(
