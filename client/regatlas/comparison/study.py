@@ -104,7 +104,7 @@ class Study:
                 "subset, their values or scores changed, or a frozen reference was used. Run "
                 "ra.score and ra.compare again."
             )
-        types = [self._compared[members] for members in members_of(self.like.codes).values()]
+        types: list[IntArray] = [self._compared[of] for of in members_of(self.like.codes).values()]
         return self.tested.profiles(self.depth == "project", types)
 
     def parameters(self, cells: AnnData) -> dict[str, Any]:
