@@ -1,9 +1,9 @@
 """Which barcodes are sound cells, and why each of the others is not."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from regatlas.matrix.droplets import empty_droplets
 from regatlas.matrix.expression import Expression
@@ -11,6 +11,7 @@ from regatlas.matrix.methods import mitochondria
 from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
 
 MOST_RICH_TYPES = 3  # Each costs two passes, and a tissue seldom has more than one.
+_SYMBOL = re.compile(r"(?:^|_)MT[-._](?:ND|C[OY]|ATP|RNR|T)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -73,11 +74,11 @@ def cell_quality(
 
 def _mitochondrial(expression: Expression) -> BoolArray:
     """By their symbols or, in data that has NCBI's names for them, by those."""
-    symbols, names = pd.Index(expression.genes.symbols).astype(str), expression.names.astype(str)
-    found = symbols.str.contains(r"(?:^|_)MT[-._](?:ND|C[OY]|ATP|RNR|T)", case=False)
-    if "ND4" in names:
-        found |= names.str.fullmatch(r"ND[1-6]|ND4L|COX[123]|ATP[68]|CYTB")
-    return np.asarray(found)
+    symbols = map(str, expression.genes.symbols)
+    found = np.array(["mt" in name.lower() and bool(_SYMBOL.search(name)) for name in symbols])
+    if "ND4" in expression.names:
+        found |= expression.names.astype(str).str.fullmatch(r"ND[1-6]|ND4L|COX[123]|ATP[68]|CYTB")
+    return found
 
 
 def _of_rich_types(

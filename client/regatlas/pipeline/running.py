@@ -216,9 +216,9 @@ def _paths(given: FilePath | Sequence[FilePath]) -> list[Path]:
 def _checked(
     cells: AnnData, check: Callable[[AnnData], pd.DataFrame], files: RunInput | None
 ) -> AnnData:
-    """The cells after the quality checks, without a file's empty droplets or an earlier run."""
+    """The checked cells, without an earlier run's results or an unfiltered file's droplets."""
     is_empty = check(cells)["empty_droplet"].to_numpy()
-    if files is not None and is_empty.any():
+    if files is not None and is_empty.mean() > 0.5:  # A few failed wells keep their rows.
         note(f"{is_empty.sum():,} empty droplets are dropped, and are in none of the files.")
         cells = files.only(cells, ~is_empty)
         check(cells)

@@ -111,6 +111,14 @@ def test_clusters_stand_for_types_only_if_corrected_for_the_condition(
     assert study.uns["regatlas"]["compare"]["parameters"]["question"].get("cell_types") == expected
 
 
+def test_a_failed_well_keeps_its_row(study, few_tfs, no_figures, tmp_path):
+    study.X.data[: study.X.indptr[1]] = 0
+    study.write_h5ad(tmp_path / "cells.h5ad")
+    ra.run(tmp_path / "cells.h5ad", clusters="kind", output=tmp_path / "out")
+    result = anndata.read_h5ad(tmp_path / "out" / "result.h5ad")
+    assert result.obs["cell_kept"].tolist() == [False] + [True] * (study.n_obs - 1)
+
+
 def test_run_equals_its_steps(study, tmp_path, no_figures):
     alone = study.copy()
     question = {"by": "state", "reference": "well", "sample": "donor"}
