@@ -23,6 +23,7 @@ from regatlas.comparison.layout import (
 )
 from regatlas.comparison.methods.ambient import DEEPEST_DROPLET, may_be_soup, soup_to_add
 from regatlas.comparison.methods.design import Units, replicated_units
+from regatlas.comparison.methods.matching import NAMES_TYPES, told_by
 from regatlas.comparison.methods.unmeasured import unmeasured
 from regatlas.comparison.methods.voom import (
     FEWEST_GENES,
@@ -118,9 +119,10 @@ def compare_genes(
         warn(lacking_genes(names[lacking]))
         counts, names = counts[:, ~lacking], names[~lacking]
     columns = covariate_columns(cells, question.covariates, layout.rows)
-    if counts.sum() / len(layout.rows) <= DEEPEST_DROPLET:
+    is_soup = np.zeros((condition.max() + 1, stratum.max() + 1, len(names)), bool)
+    if counts.sum() / len(layout.rows) <= DEEPEST_DROPLET and _strata_are_types(cells, layout):
         counts = _with_equal_soup(counts, condition, stratum)
-    is_soup = may_be_soup(_by_side(counts, condition, stratum))
+        is_soup = may_be_soup(_by_side(counts, condition, stratum))
 
     tables, failed, left_out = [], [], np.zeros(len(names))
     for sides in layout.contrasts(question):
@@ -166,6 +168,15 @@ def _counts_of_units(expression: Expression, layout: CellLayout) -> tuple[FloatA
     counts = summed(expression, units, read)
     genes = expression.genes
     return counts @ membership(crossed(genes.first)).T, expression.names[genes.is_first]
+
+
+def _strata_are_types(cells: AnnData, layout: CellLayout) -> bool:
+    """Types share a soup, as tissues do not. Without labels to check, strata are types."""
+    if USUAL_TYPES not in cells.obs:
+        return True
+    types = pd.factorize(cells.obs[USUAL_TYPES].iloc[layout.rows], use_na_sentinel=False)[0]
+    pairs, nothing = ((types, layout.stratum), (layout.stratum, types)), np.zeros_like(types)
+    return not types.any() or max(told_by(*pair, nothing) for pair in pairs) > NAMES_TYPES
 
 
 def _by_side(counts: FloatArray, condition: IntArray, stratum: IntArray) -> FloatArray:

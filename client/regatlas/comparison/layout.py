@@ -111,7 +111,7 @@ def untested(failed: list[tuple[Sides, UntestableError]], n_tested: int) -> list
         by_reason.setdefault(re.sub(r"\d+", "", str(error)), []).append((sides, error))
     lines = []
     for (first, error), *others in by_reason.values():
-        names = [describe(sides.names) for sides, _ in others]
+        names = [describe(sides.names).replace("The trend", "the trend", 1) for sides, _ in others]
         more = f" Nor can {examples(names, _MOST_NAMED, width=200)}." if others else ""
         lines.append(f"{describe(first.names)} cannot be tested: {error}.{more}")
     if not n_tested:

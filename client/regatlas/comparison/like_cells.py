@@ -19,15 +19,18 @@ from regatlas.clustering.methods.sketch import (
 )
 from regatlas.comparison.cells import DrawnCells
 from regatlas.comparison.layout import CellLayout, Sides, known_labels
-from regatlas.comparison.methods.matching import in_shared_types, overlap, told_by
+from regatlas.comparison.methods.matching import (
+    NAMES_TYPES,
+    ONE_TYPE_EACH,
+    in_shared_types,
+    overlap,
+    told_by,
+)
 from regatlas.comparison.question import USUAL_TYPES, Question
 from regatlas.numeric.arrays import BoolArray, IntArray
 from regatlas.results.cell_labels import few_levels
 from regatlas.stats.labels import by_size, crossed, membership
 
-# A column names kinds of cell, not conditions, if it tells more of a cell's type than it leaves.
-NAMES_TYPES = 0.5
-ONE_TYPE_EACH = 0.9  # It tells this much if each level has one label, but for a few strays.
 # Labels that leave more cells than this without a counterpart, as "tumour epithelium" and "normal
 # epithelium" do, say what the condition is and cannot match its cells.
 MOST_UNMATCHED = 0.1

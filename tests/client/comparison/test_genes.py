@@ -102,11 +102,22 @@ def test_ambient_rna_on_one_side_is_not_called(pancreas, capsys):
     assert "may be ambient RNA from other types" in capsys.readouterr().err
 
 
-def test_a_gene_far_above_all_others_does_not_upset_voom(rng):
-    counts = rng.poisson(np.append(rng.lognormal(3, 0.5, 500), 1e6), (8, 501)).astype(float)
-    model = Model(np.tile([0.0, 1.0], 4), np.empty((8, 0)), np.zeros(8, int))
-    found, _ = voom(counts, counts.sum(axis=1), model)
-    assert 0.01 < (found.pvalue < 0.05).mean() < 0.1
+def test_strata_that_are_no_types_share_no_soup(pancreas, capsys):
+    """A simulated response: 200 genes rise 20-fold, from a level that differs between the types."""
+    cells = halves(pancreas[pancreas.obs["cell_type"].isin(["alpha", "beta"])][::3], 0)
+    counts, treated = cells.X.toarray(), cells.obs["condition"] == "b"
+    level = np.where(treated, 20, np.where(cells.obs["cell_type"] == "beta", 2, 1))
+    counts[:, -200:] = np.random.default_rng(0).poisson(level[:, None], (cells.n_obs, 200))
+    cells.X = counts
+    ra.compare_genes(cells, "cell_type", sample="donor", within="condition")
+    assert "mbient" not in capsys.readouterr().err
+
+
+def test_insulin_far_above_all_other_genes_does_not_upset_voom(pancreas):
+    cells = halves(pancreas, 0)
+    beta = cells[cells.obs["cell_type"] == "beta"].copy()
+    table = ra.compare_genes(beta, "condition", sample="donor")
+    assert 0.02 < (table["pvalue"] < 0.05).mean() < 0.08
 
 
 def test_what_cannot_be_tested_is_named(study):

@@ -6,6 +6,10 @@ from scipy import special
 from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
 from regatlas.stats.labels import crossed, group_means
 
+# A column names kinds of cell, not conditions, if it tells more of a cell's type than it leaves.
+NAMES_TYPES = 0.5
+ONE_TYPE_EACH = 0.9  # It tells this much if each level has one label, but for a few strays.
+
 
 def in_shared_types(x: FloatArray, types: IntArray, min_cells: int) -> BoolArray:
     """The cells whose type has ``min_cells`` on each side; for a trend, of its own mean x."""
