@@ -15,10 +15,8 @@ from regatlas_builder.sources.tissue_means import read_tissue_means
 def import_network(
     settings: Collection, contents: Contents, fetch: Fetcher, threads: int
 ) -> CollectionRows:
-    index, name = contents.gene_index, str(settings.network)
-    (file,) = fetch(name)
-    species = file.entry.species or fetch.recipe.sources[name].species
-    network = user_network(file.path, index, species=species)
+    index, (file,) = contents.gene_index, fetch(str(settings.network))
+    network = user_network(file.path, index, species=file.species)
     network.genes.require_supported_species()
     species = network.genes.species
     tfs, genes = gene_keys(index.match(network.sources, species)), gene_keys(network.genes)

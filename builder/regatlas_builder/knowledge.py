@@ -12,7 +12,7 @@ import pandas as pd
 import regatlas_data
 from regatlas.atlas.connection import Connection
 from regatlas.errors import InputError
-from regatlas.genes import SPECIES, Species
+from regatlas.genes import SPECIES
 from regatlas.io.files import file_sha256
 from regatlas.io.tables import read_table
 from regatlas.notes import note
@@ -61,10 +61,8 @@ def knowledge(fetch: Fetcher) -> Contents:
 class _Assembly:
     def __init__(self, fetch: Fetcher) -> None:
         self.fetch, self.names = fetch, knowledge_sources(fetch.recipe)
-        self.contents, self.superseded = (
-            Contents(),
-            {*self.names, *fetch.recipe.of_kind("profiles")},
-        )
+        self.contents = Contents()
+        self.superseded = {*self.names, *fetch.recipe.of_kind("profiles")}
         self.embedded = None if fetch.recipe.standalone else Embedded()
         steps = (
             (self._add_genes, _GENE_TABLES, ()),
@@ -85,18 +83,17 @@ class _Assembly:
             self.embedded.connection.file.close()
         self.contents.add(t.sources, pd.DataFrame(map(fetch.describe, self.names)))
 
-    def _files(self, *kinds: str) -> Iterator[tuple[str, LocalFile, Species | None]]:
-        for name, source in self.fetch.recipe.of_kind(*kinds).items():
+    def _files(self, *kinds: str) -> Iterator[tuple[str, LocalFile]]:
+        for name in self.fetch.recipe.of_kind(*kinds):
             if name in self.names:
-                for file in self.fetch(name):
-                    yield name, file, file.entry.species or source.species
+                yield from ((name, file) for file in self.fetch(name))
 
     def _still_used(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows[~rows["source"].isin(self.superseded)]
 
     def _add_genes(self) -> None:
         sources, embedded = self.fetch.recipe.sources, self.embedded
-        paths = {role(sources[name]): file.path for name, file, _ in self._files(*_GENE_KINDS)}
+        paths = {role(sources[name]): file.path for name, file in self._files(*_GENE_KINDS)}
         self.superseded |= {name for given, name in GENE_SOURCES.items() if given in paths}
         lists = {
             species: embedded.gene_table(species)
@@ -116,8 +113,8 @@ class _Assembly:
 
     def _add_tf_lists(self) -> None:
         lists = [
-            gene_lists.tf_list(self.contents, file.path, species).assign(source=name)
-            for name, file, species in self._files("tfs")
+            gene_lists.tf_list(self.contents, file.path, file.species).assign(source=name)
+            for name, file in self._files("tfs")
         ]
         if self.embedded is not None:
             old = self.embedded.tf_lists(self.contents)
@@ -129,10 +126,10 @@ class _Assembly:
 
     def _add_gene_sets(self) -> None:
         sets = [
-            gene_lists.gene_sets(self.contents, file.path, species).assign(
+            gene_lists.gene_sets(self.contents, file.path, file.species).assign(
                 source=name, library=file.entry.library or name
             )
-            for name, file, species in self._files("gene_sets")
+            for name, file in self._files("gene_sets")
         ]
         if self.embedded is not None:
             old = self._still_used(self.embedded.gene_sets(self.contents))
@@ -150,14 +147,14 @@ class _Assembly:
 
     def _add_markers(self) -> None:
         listed, names = [], None
-        for name, file, species in self._files(*_MARKER_KINDS):
+        for name, file in self._files(*_MARKER_KINDS):
             if self.fetch.recipe.sources[name].kind == "cell_type_names":
                 names = read_table(file.path)
                 gene_lists.require_columns(
                     names, ["name", "cell_type", "tissue", "parent"], file.path
                 )
             else:
-                listed.append(self._read_markers(name, file, species).assign(source=name))
+                listed.append(self._read_markers(name, file).assign(source=name))
         if self.embedded is not None:
             listed.append(self._still_used(self.embedded.markers()))
         if listed:
@@ -166,18 +163,18 @@ class _Assembly:
         if own := list(self.fetch.recipe.of_kind("training_sets")):
             use_training_sets(self.contents, own)
 
-    def _read_markers(self, name: str, file: LocalFile, species: Species | None) -> pd.DataFrame:
+    def _read_markers(self, name: str, file: LocalFile) -> pd.DataFrame:
         kind = self.fetch.recipe.sources[name].kind
         try:
             if kind == "panglaodb":
                 return markers.read_panglaodb(file.path)
             if kind == "pegasus":
                 return markers.read_pegasus(
-                    file.path, file.entry.tissue or "other", species or "human"
+                    file.path, file.entry.tissue or "other", file.species or "human"
                 )
         except (KeyError, TypeError, JSONDecodeError) as error:
             raise InputError(
                 f"{file.path.name} is not in the format of {kind} ({error!r}). For a table of "
                 "cell_type and gene, use the kind markers."
             ) from error
-        return read_own_markers(self.contents, file, species)
+        return read_own_markers(self.contents, file)

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse, stats
 
 from regatlas_builder.inference.methods import coexpression
-from regatlas_builder.inference.methods.joined import EdgeEvidence, infer_joined
+from regatlas_builder.inference.methods.joined import EdgeEvidence, JoinedMethod
 
 GENES, SIZE = 600, 20
 TFS = np.arange(6)
@@ -37,7 +37,7 @@ def evidence(published=()):
 
 def inferred(compendia, published=(), size=SIZE, allowed=None):
     allowed = np.ones(GENES, bool) if allowed is None else allowed
-    return infer_joined(compendia, TFS, evidence(published), allowed, size)
+    return JoinedMethod(TFS, evidence(published), allowed, size).regulons(compendia)
 
 
 @pytest.fixture(scope="module")

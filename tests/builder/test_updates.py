@@ -38,7 +38,7 @@ def work(monkeypatch):
 
         monkeypatch.setattr(module, name, watched)
 
-    watch(stored_table, "read_matrix", lambda path: path.name)
+    watch(stored_table, "read_matrix", lambda path, *_: path.name)
     watch(sums, "group_moments", lambda samples, *_: len(samples.tissues))
     watch(paper, "infer_regulons", lambda *_: "network")
     return done

@@ -12,8 +12,7 @@ from regatlas.atlas.tissue_names import usual_name
 from regatlas.errors import InputError
 from regatlas.genes.match import UNKNOWN
 from regatlas_builder.contents import CollectionRows, Contents, keys_of_ids
-from regatlas_builder.inference.methods.joined import EdgeEvidence, infer_joined, strongest_edges
-from regatlas_builder.inference.methods.joined_stability import edge_stability
+from regatlas_builder.inference.methods.joined import EdgeEvidence, JoinedMethod
 from regatlas_builder.inference.methods.tissue_tfs import chosen_tfs
 from regatlas_builder.inference.regulators import Regulators
 from regatlas_builder.inference.residents import tfs_of_cell_types
@@ -26,7 +25,7 @@ from regatlas_builder.sources.samples import read_samples
 from regatlas_builder.sources.tissue_means import read_tissue_means
 
 REGULON_SIZE = 200  # Smaller ones lose too many targets to dropout and to gene selection.
-MIN_PROFILES = 10
+MIN_PROFILES = 10  # With fewer, any two genes may correlate by chance.
 _EDGE = ["tf_id", "target_id"]
 
 
@@ -68,15 +67,11 @@ class JoinedInference:
             may_be_target = ~symbols.str.fullmatch(parameters.exclude_targets)
         size = parameters.regulon_size or REGULON_SIZE
         values = [each.values.reindex(columns=genes).to_numpy() for each in compendia]
-        evidence = self._edge_evidence(genes[tfs], genes)
-        found = infer_joined(values, tfs, evidence, may_be_target, size)
+        method = JoinedMethod(tfs, self._edge_evidence(genes[tfs], genes), may_be_target, size)
+        found = method.regulons(values)
         edges = self._edges(found.edges, genes)
         if parameters.stability:
-            edges["stability"] = edge_stability(
-                found.edges,
-                values,
-                lambda halves: strongest_edges(halves, tfs, evidence, may_be_target, size),
-            )
+            edges["stability"] = method.stability(found.edges, values)
         grades = found.regulons.assign(tf=keys[found.regulons["tf"]])
         universe = keys[may_be_target]
         tissues, tissue_tfs = self._tissues(compendia, edges, universe)

@@ -11,11 +11,7 @@ from regatlas.errors import InputError, unknown
 from regatlas.genes import GeneIndex, Species
 from regatlas.io.writing import whole_file
 from regatlas.notes import note
-from regatlas_builder.contents import (
-    CollectionRows,
-    Contents,
-    symbols_of_keys,
-)
+from regatlas_builder.contents import CollectionRows, Contents, symbols_of_keys
 from regatlas_builder.inference.methods.parameters import Parameters
 from regatlas_builder.inference.methods.regulons import infer_regulons
 from regatlas_builder.inference.methods.selection import contradicted, raised_in_tissue
@@ -30,7 +26,7 @@ from regatlas_builder.sources.fetching import Fetcher
 from regatlas_builder.sources.samples import read_samples
 from regatlas_builder.sources.tissue_means import TissueMeans, read_tissue_means
 
-_MIN_SAMPLES = 10
+_MIN_SAMPLES = 10  # With fewer, any two genes may correlate by chance.
 
 
 class PaperInference:

@@ -33,9 +33,8 @@ def _listed_tfs(source: str, contents: Contents, fetch: Fetcher) -> pd.Index:
     keys: list[str] = []
     for file in fetch(source):
         names = list(dict.fromkeys(read_gene_list(file.path)))
-        stated = file.entry.species or fetch.recipe.sources[source].species
-        species_of(contents, names, stated, file.path)
-        genes = contents.gene_index.match(names, stated)
+        species_of(contents, names, file.species, file.path)
+        genes = contents.gene_index.match(names, file.species)
         if len(strange := genes.names[genes.gene_ids == UNKNOWN]):
             note(
                 f"{len(strange):,} of the {len(names):,} TFs in {file.path.name} are no known "

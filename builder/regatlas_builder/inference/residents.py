@@ -6,12 +6,12 @@ from collections.abc import Mapping
 import pandas as pd
 
 from regatlas.arguments import check_choice
+from regatlas.atlas.hierarchy import Hierarchy
 from regatlas.atlas.tissue_names import usual_name
 from regatlas.genes import Species
 from regatlas_builder.contents import Contents
 from regatlas_schema import cell_types as stored
 
-EVERYWHERE = "all"
 # A type of two tissues, such as the melanocyte, is particular to the one that most of its profiles
 # come from. A type of more tissues is particular to none.
 MOST_HOMES = 2
@@ -27,19 +27,18 @@ def tfs_of_cell_types(
     """
     if not contents.count(stored.tfs):
         return pd.DataFrame()
-    hierarchy = contents.rows(stored.hierarchy).to_pandas().set_index("cell_type")
     tfs = contents.rows(stored.tfs).to_pandas()
     tfs["tf"] = contents.gene_index.in_species(tfs.pop("gene_id").to_numpy(), species)
     profiles = contents.rows(stored.profiles).select(["cell_type", "tissue"]).to_pandas()
     origins = profiles.groupby("cell_type")["tissue"].value_counts(normalize=True)
-    homes = _homes(hierarchy, residents)
+    homes = _homes(Hierarchy(contents.rows(stored.hierarchy).to_pandas()), residents)
     from_here = origins.reindex(pd.MultiIndex.from_frame(homes[["cell_type", "tissue"]]))
     is_from_here, n_homes = from_here.to_numpy() >= 0.5, homes.pop("homes")
     homes["is_shared"] = (n_homes > MOST_HOMES) | ((n_homes > 1) & ~is_from_here)
     return homes.merge(tfs, on="cell_type")
 
 
-def _homes(hierarchy: pd.DataFrame, residents: Mapping[str, list[str]]) -> pd.DataFrame:
+def _homes(tree: Hierarchy, residents: Mapping[str, list[str]]) -> pd.DataFrame:
     """A type lives where the hierarchy says, but a resident and its subtypes only where claimed.
 
     So the lung does not take in the TFs of all macrophages through its alveolar ones.
@@ -47,16 +46,13 @@ def _homes(hierarchy: pd.DataFrame, residents: Mapping[str, list[str]]) -> pd.Da
     claims = defaultdict(set)
     for tissue, types in residents.items():
         for cell_type in types:
-            check_choice("cell type", cell_type, hierarchy.index)
+            check_choice("cell type", cell_type, tree.names)
             claims[cell_type].add(usual_name(tissue))
     rows = []
-    for cell_type, listed in hierarchy["tissues"].items():
-        found_in = {usual_name(name) for name in listed.split(stored.LIST_SEPARATOR)}
-        claimants, ancestor = set(), cell_type
-        while ancestor in hierarchy.index:
-            claimants |= claims[ancestor]
-            ancestor = hierarchy.loc[ancestor, "parent"]
-        if EVERYWHERE in found_in:
+    for cell_type in tree.names:
+        found_in = set(tree.tissues(cell_type))
+        claimants = {tissue for each in tree.ancestry(cell_type) for tissue in claims[each]}
+        if tree.is_widespread(cell_type):
             homes = claimants
         else:
             homes = found_in & claimants if claimants else found_in

@@ -12,7 +12,7 @@ from regatlas.notes import note
 from regatlas_builder.recipe import Collection
 from regatlas_builder.sources.tissue_means import TissueMeans
 
-MIN_COVERAGE = 5
+MIN_COVERAGE = 5  # The fewest targets with which a regulon is scored, as in the client.
 
 
 class Validator:

@@ -15,12 +15,11 @@ from regatlas.notes import note
 from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas_builder.contents import gene_keys
 from regatlas_builder.inference.methods.sums import blocks
-from regatlas_builder.recipe import Source
 from regatlas_builder.sources.cache import digest
 from regatlas_builder.sources.fetching import LocalFile
 from regatlas_builder.sources.stored_table import StoredTable
 
-_SAMPLES_LOOKED_AT = 32
+_SAMPLES_LOOKED_AT = 32  # Enough to recognise the scale, without reading a large table whole.
 
 
 @dataclass(frozen=True)
@@ -74,30 +73,27 @@ class BulkTable:
         return np.log2(np.maximum((linear - 1).sum(axis=0) + 1, linear.max(axis=0)))
 
 
-def bulk_table(file: LocalFile, stored: StoredTable, source: Source, index: GeneIndex) -> BulkTable:
+def bulk_table(file: LocalFile, stored: StoredTable, index: GeneIndex) -> BulkTable:
     """Resolve a stored table's genes and recognise its scale, as the client does for cells."""
     annotations = pd.DataFrame(stored.annotations, stored.genes)
-    match = match_genes(annotations, file.entry.species or source.species, index)
+    match = match_genes(annotations, file.species, index)
     match.require_supported_species()
     keys = gene_keys(match)
     codes, genes = pd.factorize(keys, sort=True)
     starts = np.cumsum([0, *np.bincount(codes)])
-    scale = _scale(file, stored, source)
+    scale = _scale(file, stored)
     identity = digest(file.sha256, keys.tolist(), asdict(scale))
     file_rows = np.argsort(codes, kind="stable")
     return BulkTable(file.path.name, stored, match, genes, file_rows, starts, scale, identity)
 
 
-def _scale(file: LocalFile, stored: StoredTable, source: Source) -> Scale:
-    name, option = file.path.name, file.entry.scale or source.scale
-    log_base = file.entry.log_base or source.log_base
-    if option == "auto" and log_base:
-        option = "log"
+def _scale(file: LocalFile, stored: StoredTable) -> Scale:
+    name = file.path.name
     columns = np.unique(np.linspace(0, len(stored.samples) - 1, _SAMPLES_LOOKED_AT).astype(int))
     every_row = blocks(np.arange(len(stored.genes)))
     sample = np.vstack([stored.rows(rows)[:, columns] for rows in every_row]).T
     try:
-        scale = recognise(sparse.csr_matrix(sample), option)
+        scale = recognise(sparse.csr_matrix(sample), file.scale)
     except ScaledValuesError as error:
         raise InputError(
             f"{name} looks scaled or centred ({error}), so the expression levels are gone. Give "
@@ -117,8 +113,8 @@ def _scale(file: LocalFile, stored: StoredTable, source: Source) -> Scale:
             f"{name} has values up to {sample.max():,.0f}, too high for logarithms. Use --scale "
             "counts or linear."
         )
-    base = log_base or (scale.base if scale.base_known else 2.0)
-    return replace(scale, base=base, base_known=scale.base_known or bool(log_base))
+    base = file.log_base or (scale.base if scale.base_known else 2.0)
+    return replace(scale, base=base, base_known=scale.base_known or bool(file.log_base))
 
 
 def check_not_empty(table: BulkTable, columns: IntArray) -> None:

@@ -58,7 +58,7 @@ def read_compendium(
 
         stored = stored_table(file, index.recognised, fetch.cache, threads, labelled)
         labels.append(labelled(stored.samples))
-        tables.append(bulk_table(file, stored, fetch.recipe.sources[name], index))
+        tables.append(bulk_table(file, stored, index))
     together = pd.concat(labels)
     _refuse_repeats(together.index, f"the files of {name}")
     _check_alike(tables)

@@ -23,11 +23,11 @@ def read_evidence(name: str, fetch: Fetcher, index: GeneIndex, species: Species)
     ``papers`` is 1 if the source lists none, and negative for repression. Where several rows
     give an edge they add up, so reports that contradict each other cancel.
     """
-    source, parts = fetch.recipe.sources[name], []
+    parts = []
     for file in fetch(name):
         rows = _rows(file.path)
         codes, names = pd.factorize(pd.concat([rows["source"], rows["target"]]))
-        genes = index.match(names, file.entry.species or source.species)
+        genes = index.match(names, file.species)
         genes.require_supported_species()
         tf_ids, target_ids = np.split(index.in_species(genes.gene_ids, species)[codes], 2)
         known = (tf_ids != UNKNOWN) & (target_ids != UNKNOWN)

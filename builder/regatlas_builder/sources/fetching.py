@@ -7,15 +7,22 @@ from pathlib import Path
 from typing import NamedTuple
 
 from regatlas.errors import InputError
+from regatlas.genes import Species
 from regatlas.io.files import file_sha256
+from regatlas.matrix.methods.scale import ScaleOption
 from regatlas_builder.recipe import File, Recipe, Source
 from regatlas_builder.sources.cache import Cache
 
 
 class LocalFile(NamedTuple):
+    """Where the recipe gives a file no species, scale or log base, it has its source's."""
+
     path: Path
     sha256: str
     entry: File
+    species: Species | None
+    scale: ScaleOption
+    log_base: float | None
 
 
 @dataclass
@@ -51,19 +58,26 @@ class Fetcher:
         return {"source": name, "address": source.url, **about}
 
     def _fetch(self, source: Source, entry: File) -> LocalFile:
+        log_base, scale = entry.log_base or source.log_base, entry.scale or source.scale
+        scale = "log" if log_base and scale == "auto" else scale
+        species = entry.species or source.species
+        return LocalFile(*self._checked(source, entry), entry, species, scale, log_base)
+
+    def _checked(self, source: Source, entry: File) -> tuple[Path, str]:
+        """The file's place on this disk, and its SHA-256."""
         path = self._local(source, entry)
         if path is None:
             from regatlas_builder.sources.downloading import download
 
             url = f"{str(source.url).rstrip('/')}/{entry.name}"
-            return LocalFile(*download(url, entry.sha256, self.cache, self.refresh), entry)
+            return download(url, entry.sha256, self.cache, self.refresh)
         sha256 = file_sha256(path)
         if entry.sha256 not in (None, sha256):
             raise InputError(
                 f"{path} is not the file that the recipe names: its SHA-256 is {sha256}, not "
                 f"{entry.sha256}. Fetch it again or, if it is meant to differ, update the recipe."
             )
-        return LocalFile(path, sha256, entry)
+        return path, sha256
 
     def _local(self, source: Source, entry: File) -> Path | None:
         if source.url is None:

@@ -8,7 +8,6 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from regatlas.arguments import check_choice
 from regatlas.errors import InputError, examples
@@ -18,7 +17,8 @@ from regatlas.io.r_files import R_SUFFIXES, read_r_table
 from regatlas.io.tables import read_table, to_numbers
 from regatlas.matrix.interpreting import interpret
 from regatlas.notes import note
-from regatlas_builder.recipe import LongForm, Source
+from regatlas.stats.labels import group_means
+from regatlas_builder.recipe import LongForm
 from regatlas_builder.sources.bulk import BulkTable, bulk_table
 from regatlas_builder.sources.fetching import Fetcher, LocalFile
 from regatlas_builder.sources.gene_lists import require_columns
@@ -36,7 +36,7 @@ def tables_of(name: str, fetch: Fetcher, index: GeneIndex, threads: int) -> Iter
         if file is row_names:
             continue
         if source.label:
-            reader = partial(_means_of_cells, file, source, source.label)
+            reader = partial(_means_of_cells, file, source.label)
         elif source.long:
             reader = partial(_from_long_form, file.path, source.table, source.long)
         elif row_names:
@@ -45,13 +45,13 @@ def tables_of(name: str, fetch: Fetcher, index: GeneIndex, threads: int) -> Iter
             reader = partial(_from_workspace, file.path, source.table, index)
         else:
             stored = stored_table(file, index.recognised, fetch.cache, threads)
-            yield bulk_table(file, stored, source, index)
+            yield bulk_table(file, stored, index)
             continue
         layout = [each.model_dump(include=_LAYOUT) for each in (source, file.entry)]
         stored = stored_frame(file, [layout, row_names and row_names.sha256], reader, fetch.cache)
         if source.label:  # The stated scale was the cells'.
-            file = file._replace(entry=file.entry.model_copy(update={"scale": "linear"}))
-        yield bulk_table(file, stored, source, index)
+            file = file._replace(scale="linear")
+        yield bulk_table(file, stored, index)
 
 
 def _from_workspace(path: Path, name: str, index: GeneIndex) -> pd.DataFrame:
@@ -84,7 +84,7 @@ def _with_row_names(path: Path, names_path: Path) -> pd.DataFrame:
     return pd.DataFrame({name: to_numbers(table, name) for name in table}, list(genes))
 
 
-def _means_of_cells(file: LocalFile, source: Source, label: str) -> pd.DataFrame:
+def _means_of_cells(file: LocalFile, label: str) -> pd.DataFrame:
     """Linear means by label. A file whose every cell has its own label holds means already."""
     cells = read(file.path)
     annotations = cells.obs
@@ -94,16 +94,9 @@ def _means_of_cells(file: LocalFile, source: Source, label: str) -> pd.DataFrame
     labels = annotations[label].astype("string").str.strip().replace("", pd.NA)
     codes, names = pd.factorize(labels, sort=True)
     are_means = len(names) == len(labels)
-    log_base = file.entry.log_base or source.log_base
-    scale = file.entry.scale or source.scale
-    expression = interpret(
-        cells,
-        scale="log" if log_base and scale == "auto" else scale,
-        species=file.entry.species or source.species,
-        quiet=are_means,
-    )
-    if log_base and expression.scale.kind == "log":
-        expression = replace(expression, scale=replace(expression.scale, base=log_base))
+    expression = interpret(cells, scale=file.scale, species=file.species, quiet=are_means)
+    if file.log_base and expression.scale.kind == "log":
+        expression = replace(expression, scale=replace(expression.scale, base=file.log_base))
     labelled = np.flatnonzero(codes >= 0)
     sizes = np.bincount(codes[labelled], minlength=len(names))
     kept = (sizes >= MIN_CELLS) | are_means
@@ -114,9 +107,7 @@ def _means_of_cells(file: LocalFile, source: Source, label: str) -> pd.DataFrame
         )
     if not kept.all():
         note(f"Left out for having under {MIN_CELLS} cells: {examples(names[~kept])}.")
-    entries = 1 / sizes[codes[labelled]], (codes[labelled], labelled)
-    averaging = sparse.csr_matrix(entries, shape=(len(names), len(labels)))[kept]
-    means = (averaging @ expression.linear()).toarray()
+    means = (group_means(codes[labelled])[kept] @ expression.linear()[labelled]).toarray()
     first = expression.genes.is_first
     return pd.DataFrame(means.T[first], expression.genes.symbols[first], list(names[kept]))
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from regatlas.atlas.tissue_names import usual_name
 from regatlas.genes import Species
 from regatlas.notes import note
 from regatlas.numeric.arrays import IntArray
+from regatlas.stats.labels import group_means
 from regatlas_builder.contents import Contents
 from regatlas_builder.inference.methods.sums import blocks
 from regatlas_builder.sources.compendium import read_compendium
@@ -69,8 +69,7 @@ def _samples(
     by_name = samples.tissues.sort_index()
     runs = by_name.groupby([by_name, by_name.groupby(by_name).cumcount() // run_length])
     run_of_sample = runs.ngroup()[samples.tissues.index].to_numpy()
-    entries = 1 / np.bincount(run_of_sample)[run_of_sample], (run_of_sample, range(len(by_name)))
-    averaging = sparse.csr_matrix(entries, dtype=np.float32)
+    averaging = group_means(run_of_sample).astype(np.float32)
     means = np.hstack([averaging @ linear(samples.rows(block)).T for block in blocks(rows)])
     if run_length > 1:
         note(f"  Each {run_length} samples of a tissue are averaged, giving {len(means):,}.")

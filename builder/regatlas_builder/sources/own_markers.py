@@ -4,7 +4,7 @@ import pandas as pd
 
 from regatlas.arguments import check_choice
 from regatlas.errors import InputError
-from regatlas.genes import SPECIES, Species
+from regatlas.genes import SPECIES
 from regatlas.io.markers import read_markers
 from regatlas.io.numbers import MISSING
 from regatlas.notes import note
@@ -15,7 +15,7 @@ from regatlas_builder.sources.samples import spelt_alike
 from regatlas_schema import tables as t
 
 
-def read_own_markers(contents: Contents, file: LocalFile, species: Species | None) -> pd.DataFrame:
+def read_own_markers(contents: Contents, file: LocalFile) -> pd.DataFrame:
     """The columns ``tissue``, ``species`` and ``parent`` are optional. All count as canonical."""
     path = file.path
     table = read_markers(path)
@@ -29,7 +29,7 @@ def read_own_markers(contents: Contents, file: LocalFile, species: Species | Non
         )
     table["cell_type"] = spelt_alike(table["cell_type"])
     if "species" not in table:
-        table["species"] = species_of(contents, table["gene"], species, path)
+        table["species"] = species_of(contents, table["gene"], file.species, path)
     table["species"] = table["species"].str.casefold()
     for name in table["species"].unique():
         check_choice(f"species in {path.name} named", name, SPECIES)

@@ -40,7 +40,7 @@ class TissueMeans:
 
 def read_tissue_means(name: str, fetch: Fetcher, index: GeneIndex, threads: int) -> TissueMeans:
     source, (file,) = fetch.recipe.sources[name], fetch(name)
-    stored = stored_table(file, index.recognised, fetch.cache, threads, lambda _: None)
+    stored = stored_table(file, index.recognised, fetch.cache, threads)
     kept = [site for site in stored.samples if site not in source.ignore]
     for site in source.ignore:
         check_choice(f"column of {name} named", site, stored.samples)
@@ -48,7 +48,7 @@ def read_tissue_means(name: str, fetch: Fetcher, index: GeneIndex, threads: int)
         check_choice(f"column of {name} named", site, kept)
     if len(set(kept)) < max(len(kept), 3):
         raise InputError(f"{file.path.name} needs one column for each of three or more tissues.")
-    table = bulk_table(file, stored, source, index)
+    table = bulk_table(file, stored, index)
     columns = np.flatnonzero(np.isin(stored.samples, kept))
     check_not_empty(table, columns)
     note(f"{name}: {len(kept):,} sites and {len(table.genes):,} genes; {table.describe()}.")

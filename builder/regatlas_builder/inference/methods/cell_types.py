@@ -20,7 +20,7 @@ RELIABLE_QUANTILE = 0.25
 # The share of the other major types that a gene has to exceed. A lineage's TFs serve several
 # of them, so TFs are held to less than markers.
 MARKER_QUANTILE, TF_QUANTILE = 0.95, 0.85
-LEAST_SPECIFICITY = np.log(1.5)
+LEAST_SPECIFICITY = np.log(1.5)  # Studies of one type differ by about this much.
 # A gene that another type has at this many times the level may be its free RNA, and is no marker.
 AMBIENT_FOLD = 4
 MOST_MARKERS, MOST_TFS = 30, 20

@@ -32,6 +32,7 @@ MOTIF_GAIN = 0.3
 PAPER_WORTH = 2.0
 # Further papers add as their square root, up to a limit, so that fame does not decide.
 MOST_PAPERS = 9
+SPLITS = 5  # Each gives two halves, so that stability comes in tenths.
 
 
 @dataclass(frozen=True)
@@ -47,89 +48,85 @@ class EdgeEvidence:
 @dataclass(frozen=True)
 class JoinedRegulons:
     edges: pd.DataFrame
-    """``tf`` and ``target`` as positions among the genes, ``weight``, ``correlation``, the
-    ``compendia`` that each show the edge by themselves, and its ``papers`` and ``motifs``."""
+    """``tf`` and ``target`` as positions among the genes, ``weight``, ``correlation``, and the
+    ``compendia`` that each show the edge by themselves."""
     regulons: pd.DataFrame
     """``tf`` as a position among the genes, ``agreement``, ``literature_z`` and ``grade``."""
 
 
-def infer_joined(
-    compendia: Sequence[FloatArray],
-    tfs: IntArray,
-    evidence: EdgeEvidence,
-    may_be_target: BoolArray,
-    regulon_size: int = 200,
-) -> JoinedRegulons:
-    """Each compendium is profiles x genes of log values, with NaN for a gene that it lacks.
+@dataclass(frozen=True)
+class JoinedMethod:
+    """Each compendium is profiles x genes of log values, with NaN for a gene that it lacks."""
 
-    ``tfs`` are positions among the genes, in the order of the evidence's rows. A TF that varies
-    in no compendium gets no regulon.
-    """
-    centred = [coexpression.centred(values) for values in compendia]
-    tfs, evidence = _varying_tfs(centred, tfs, evidence)
-    weights, follows_tf = _weights(centred, tfs, evidence, may_be_target)
-    row, target = _largest(weights, regulon_size)
-    weight = weights[row, target]
-    correlation, agreeing = coexpression.of_edges(centred, tfs, row, target, np.sign(weight))
-    edges = {
-        "tf": tfs[row],
-        "target": target,
-        # Further decimals are noise, and would double the file.
-        "weight": weight.astype(float).round(2),
-        "correlation": correlation.astype(float).round(3),
-        "compendia": agreeing,
-        "papers": abs(evidence.papers.toarray()[row, target]).astype(int),
-        "motifs": evidence.motifs.toarray()[row, target].astype(int),
-    }
-    graded = grades.graded(centred, tfs, follows_tf, evidence.papers.sign())
-    return JoinedRegulons(pd.DataFrame(edges), graded)
+    tfs: IntArray
+    """Positions among the genes, in the order of the evidence's rows."""
+    evidence: EdgeEvidence
+    may_be_target: BoolArray
+    regulon_size: int
 
+    def regulons(self, compendia: Sequence[FloatArray]) -> JoinedRegulons:
+        """A TF that varies in no compendium gets no regulon."""
+        centred = [coexpression.centred(values) for values in compendia]
+        method = self._among_varying_genes(centred)
+        weights, follows_tf = method._weights(centred)
+        tfs, (row, target) = method.tfs, _largest(weights, self.regulon_size)
+        weight = weights[row, target]
+        correlation, agreeing = coexpression.of_edges(centred, tfs, row, target, np.sign(weight))
+        edges = {
+            "tf": tfs[row],
+            "target": target,
+            # Further decimals are noise, and would double the file.
+            "weight": weight.astype(float).round(2),
+            "correlation": correlation.astype(float).round(3),
+            "compendia": agreeing,
+        }
+        graded = grades.graded(centred, tfs, follows_tf, method.evidence.papers.sign())
+        return JoinedRegulons(pd.DataFrame(edges), graded)
 
-def strongest_edges(
-    compendia: Sequence[FloatArray],
-    tfs: IntArray,
-    evidence: EdgeEvidence,
-    may_be_target: BoolArray,
-    regulon_size: int = 200,
-) -> tuple[IntArray, IntArray, FloatArray]:
-    """The TF, target and weight of ``infer_joined``'s edges, without the work on their support."""
-    centred = [coexpression.centred(values) for values in compendia]
-    tfs, evidence = _varying_tfs(centred, tfs, evidence)
-    weights, _ = _weights(centred, tfs, evidence, may_be_target)
-    row, target = _largest(weights, regulon_size)
-    return tfs[row], target, weights[row, target]
+    def stability(self, edges: pd.DataFrame, compendia: Sequence[FloatArray]) -> FloatArray:
+        """The share of halves in which each edge is found again, with its sign.
 
+        A half has half of the profiles of every compendium, so this measures the noise of sampling
+        and not that of studies.
+        """
+        wanted = pd.MultiIndex.from_arrays([edges["tf"], edges["target"], edges["weight"] > 0])
+        random, found = np.random.default_rng(0), []
+        for _ in range(SPLITS):
+            orders = [random.permutation(len(values)) for values in compendia]
+            for start in (0, 1):
+                halves = (it[order[start::2]] for it, order in zip(compendia, orders, strict=True))
+                found.append(wanted.isin(self._signed_edges([it for it in halves if len(it) > 1])))
+        return np.mean(found, axis=0)
 
-def _varies(compendia: Sequence[CentredCompendium]) -> BoolArray:
-    return np.any([each.values.any(axis=0) for each in compendia], axis=0)
+    def _signed_edges(self, compendia: Sequence[FloatArray]) -> pd.MultiIndex:
+        centred = [coexpression.centred(values) for values in compendia]
+        method = self._among_varying_genes(centred)
+        weights, _ = method._weights(centred)
+        row, target = _largest(weights, self.regulon_size)
+        return pd.MultiIndex.from_arrays([method.tfs[row], target, weights[row, target] > 0])
 
+    def _among_varying_genes(self, compendia: Sequence[CentredCompendium]) -> "JoinedMethod":
+        varies = np.any([each.values.any(axis=0) for each in compendia], axis=0)
+        rows = np.flatnonzero(varies[self.tfs])
+        evidence = EdgeEvidence(self.evidence.papers[rows], self.evidence.motifs[rows])
+        return JoinedMethod(
+            self.tfs[rows], evidence, self.may_be_target & varies, self.regulon_size
+        )
 
-def _varying_tfs(
-    compendia: Sequence[CentredCompendium], tfs: IntArray, evidence: EdgeEvidence
-) -> tuple[IntArray, EdgeEvidence]:
-    rows = np.flatnonzero(_varies(compendia)[tfs])
-    return tfs[rows], EdgeEvidence(evidence.papers[rows], evidence.motifs[rows])
-
-
-def _weights(
-    compendia: Sequence[CentredCompendium],
-    tfs: IntArray,
-    evidence: EdgeEvidence,
-    may_be_target: BoolArray,
-) -> tuple[FloatArray, FloatArray]:
-    """TFs x genes: every possible edge's weight, and the z that it started from."""
-    literature = evidence.papers.astype(np.float32)
-    papers = literature.data
-    literature.data = np.sign(papers) * np.sqrt(np.minimum(abs(papers), MOST_PAPERS))
-    genes = coexpression.whitened(compendia)
-    follows_tf = coexpression.with_tfs(genes, tfs)
-    follows_targets = _following_targets(genes, tfs, literature)
-    weights = _less_alike(follows_tf + FOLLOWING_TARGETS * follows_targets, tfs)
-    weights *= 1 + MOTIF_GAIN * evidence.motifs.astype(np.float32).toarray()
-    weights += PAPER_WORTH * literature.toarray()
-    weights[:, ~(may_be_target & _varies(compendia))] = 0
-    weights[np.arange(len(tfs)), tfs] = 0
-    return weights, follows_tf
+    def _weights(self, compendia: Sequence[CentredCompendium]) -> tuple[FloatArray, FloatArray]:
+        """TFs x genes: every possible edge's weight, and the z that it started from."""
+        tfs, literature = self.tfs, self.evidence.papers.astype(np.float32)
+        papers = literature.data
+        literature.data = np.sign(papers) * np.sqrt(np.minimum(abs(papers), MOST_PAPERS))
+        genes = coexpression.whitened(compendia)
+        follows_tf = coexpression.with_tfs(genes, tfs)
+        follows_targets = _following_targets(genes, tfs, literature)
+        weights = _less_alike(follows_tf + FOLLOWING_TARGETS * follows_targets, tfs)
+        weights *= 1 + MOTIF_GAIN * self.evidence.motifs.astype(np.float32).toarray()
+        weights += PAPER_WORTH * literature.toarray()
+        weights[:, ~self.may_be_target] = 0
+        weights[np.arange(len(tfs)), tfs] = 0
+        return weights, follows_tf
 
 
 def _following_targets(
