@@ -23,6 +23,7 @@ from regatlas_schema.tables import gene_key, key, required
 STEPS_PER_LEVEL = 20  # A profile keeps each level in one byte, as a number of these steps.
 LIST_SEPARATOR = ";"
 TRAINING_SET_SIZE = 10
+DEFINING_GENES = "defining_genes"  # The library of gene sets that has a set for each type.
 
 
 def _table(name: str, *columns: Column[Any]) -> Table:

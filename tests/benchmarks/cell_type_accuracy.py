@@ -23,14 +23,12 @@ from regatlas.stats.labels import group_means
 sys.path.append(str(Path(__file__).parents[1]))
 from published_types import TREE, TYPE_OF, is_right, is_within
 
-SEEN_IN_TUNING = {
+TISSUE_OF = {
     "demo": "pancreas",
     "pbmc3k": "blood",
     "zheng2017_pbmc_sorted": "blood",
     "vangalen2019_healthy_marrow": "bone marrow",
     "tabulamuris_lung_10x": "lung",
-}
-HELD_OUT = {
     "kang2018_ifnb": "blood",
     "pbmc_three_chemistries": "blood",
     "crc_tumour_normal_4210genes": "colon",
@@ -81,7 +79,7 @@ def judged(named, published):
 
 def name_all():
     parts = []
-    for name, tissue in (SEEN_IN_TUNING | HELD_OUT).items():
+    for name, tissue in TISSUE_OF.items():
         cells = labelled_cells(name)
         ra.cluster(cells)
         ways = {
@@ -90,7 +88,7 @@ def name_all():
             "end to end": by_regatlas(cells, "cluster", tissue),
             "singler": by_singler(cells),
         }
-        about = {"set": name, "held_out": name in HELD_OUT, "label": list(cells.obs["published"])}
+        about = {"set": name, "label": list(cells.obs["published"])}
         for way, named in ways.items():
             parts.append(judged(named, cells.obs["published"]).assign(way=way, **about))
     return pd.concat(parts, ignore_index=True)
@@ -98,12 +96,11 @@ def name_all():
 
 def report(cells):
     for measure in ("type_right", "subtype_right"):
-        for rows in ("set", "held_out"):
-            shares = cells.pivot_table(measure, rows, "way", margins=rows != "set", sort=False)
-            print(f"{measure}\n{shares.drop(columns='All', errors='ignore').round(3)}\n")
+        shares = cells.pivot_table(measure, "set", "way", margins=True, sort=False)
+        print(f"{measure}\n{shares.drop(columns='All').round(3)}\n")
     groups = cells[cells["way"] == "authors' groups"].drop_duplicates(["set", "label"])
     for level, right in (("confidence", "type_right"), ("subtype_confidence", "subtype_right")):
-        print(groups.groupby(["held_out", level])[right].agg(["sum", "count"]), end="\n\n")
+        print(groups.groupby(level)[right].agg(["sum", "count"]), end="\n\n")
 
 
 if __name__ == "__main__":

@@ -2,12 +2,12 @@
 
     python tests/benchmarks/left_out_studies.py
 
-The second run of each study also hides every profile and marker list of the true major type, to
-show what becomes of a type that the atlas lacks.
+Each profile is named twice more: with the profiles of its true major type hidden, as for a type
+that has only defining genes; and with those genes hidden too, as for a type that the atlas lacks.
 """
 
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +16,9 @@ import pandas as pd
 import regatlas as ra
 from measuring import quieten
 from regatlas.atlas.cell_types import ReferenceProfiles
-from regatlas.cell_types.curated import curated_knowledge
-from regatlas.cell_types.methods.cluster_means import ClusterMeans
+from regatlas.cell_types.known_types import known_types
 from regatlas.cell_types.methods.naming import Namer
-from regatlas.cell_types.profile_naming import ProfileNaming
+from regatlas.cell_types.methods.tissue_fit import likely_tissues
 from regatlas.cell_types.type_profiles import type_profiles_for
 
 sys.path.append(str(Path(__file__).parents[1]))
@@ -35,7 +34,8 @@ POOLED_FROM = {
     "Vento-Tormo 2018": "placenta",
     "Sole-Boldo 2020": "skin",
 }
-READS_PER_CELL, CELLS = 5000, 100
+# Their results were not looked at while the rules for defining genes were chosen.
+HELD_OUT = {"Han 2018", "Karlsson 2021", "Kinchen 2018", "Madissoon 2019"}
 
 
 def other_studies(profiles, study):
@@ -46,30 +46,15 @@ def other_studies(profiles, study):
     return ReferenceProfiles(about[kept], profiles.gene_ids, profiles.levels[kept])
 
 
-def as_clusters(levels):
-    """The sums of alike cells, were they to have these profiles."""
-    reads = np.expm1(levels) * READS_PER_CELL / 100_000
-    sizes, detected = np.full(len(reads), CELLS), -np.expm1(-reads)
-    return ClusterMeans(
-        sizes, reads, np.arange(reads.shape[1]), np.log1p(reads), np.zeros_like(reads), detected
-    )
+def without_profiles(major, evidence):
+    hidden = evidence.tree.names.isin(evidence.tree.within(major))
+    return replace(evidence, own_scores=np.where(hidden, -np.inf, evidence.own_scores))
 
 
-def namer_without(major, naming, tissues):
-    scores = naming.scores.loc[:, [not is_within(name, major) for name in naming.scores]]
-    return Namer(
-        naming.tree, scores, Hiding(naming.markers, major), naming.subtype_markers, tissues
-    )
-
-
-class Hiding:
-    """Marker scores that never offer one major type."""
-
-    def __init__(self, scores, major):
-        self.lists, self.scores, self.shown = scores.lists, scores, scores.lists.major != major
-
-    def best(self, cluster, prior, among):
-        return self.scores.best(cluster, prior, among & self.shown)
+def without(major, evidence):
+    hidden = evidence.tree.names.isin(evidence.tree.within(major))
+    shares = np.where(hidden, -np.inf, evidence.own_shares)
+    return replace(without_profiles(major, evidence), own_shares=shares)
 
 
 def outcome(tree, true_type, name):
@@ -83,55 +68,59 @@ def outcome(tree, true_type, name):
     return "a sister type" if parent and is_within(name, parent) else "a stranger"
 
 
-def name_file(atlas, genes, reference, rows):
-    profiles, tree = atlas.reference_profiles, atlas.hierarchy
-    curated = curated_knowledge(atlas, "human")
-    naming = ProfileNaming(
-        tree, curated, genes, reference, as_clusters(profiles.levels[rows.index])
-    )
-    majors = pd.Series([tree.major(name) for name in reference.types], reference.types)
-    likely = naming.likely_tissues()
-    unaided = naming.namer(likely)
+def name_file(reference, levels, rows):
+    tree, sizes = reference.tree, np.ones(len(rows))
+    evidence = reference.evidence(np.expm1(levels), sizes)
+    likely = likely_tissues(evidence, sizes)
+    unaided = Namer(evidence, likely)
     for cluster, row in enumerate(rows.itertuples()):
         major, tissues = tree.major(row.cell_type), tree.find_tissues(row.tissue or "")
         if major is None:
             continue
-        case = "has profiles" if major in majors.to_numpy() else "has markers only"
-        if case == "has markers only" and major not in curated.lists["major"].to_numpy():
-            continue
+        case = (
+            "has profiles" if reference.types.isin(tree.within(major)).any() else "has markers only"
+        )
         found = [
-            (case, naming.name(cluster, naming.namer(tissues))),
-            (f"{case}; no tissue given", naming.name(cluster, unaided)),
-            ("is hidden", naming.name(cluster, namer_without(major, naming, tissues))),
+            (case, Namer(evidence, tissues).name(cluster)),
+            (f"{case}; no tissue given", unaided.name(cluster)),
+            (
+                "has its profiles hidden",
+                Namer(without_profiles(major, evidence), tissues).name(cluster),
+            ),
+            ("is hidden", Namer(without(major, evidence), tissues).name(cluster)),
         ]
+        truth = {"true": row.cell_type, "label": row.label, "file": row.file, "study": row.study}
+        tested = row.cell_type != major and reference.types.isin(tree.within(row.cell_type)).any()
+        truth |= {"tissue": row.tissue, "likely": likely, "subtype_tested": tested}
         for how, name in found:
-            truth = {"true": row.cell_type, "label": row.label, "file": row.file}
-            truth |= {"tissue": row.tissue, "likely": likely}
-            tested = row.cell_type != major and any(
-                is_within(it, row.cell_type) for it in majors.index
-            )
-            yield asdict(name) | truth | {"the true type": how, "subtype_tested": tested}
+            yield asdict(name) | truth | {"the true type": how}
 
 
 def name_all():
     atlas = ra.open_atlas()
-    profiles, index, found = atlas.reference_profiles, atlas.gene_index, []
+    known, index, found = known_types(atlas, "human"), atlas.gene_index, []
+    profiles = known.profiles
     genes = index.match(index.names(profiles.gene_ids), "human")
     for study, rows in profiles.about.groupby("study"):
-        reference = type_profiles_for(genes, other_studies(profiles, study), index)
+        others = replace(known, profiles=other_studies(profiles, study))
+        reference = type_profiles_for(genes, others)
         for _, of_file in rows.groupby("file"):
-            found += name_file(atlas, genes, reference, of_file)
+            found += name_file(reference, profiles.levels[of_file.index], of_file)
     table = pd.DataFrame(found)
     pairs = list(zip(table["true"], table["cell_type"], table["subtype"], strict=True))
     table["outcome"] = [outcome(atlas.hierarchy, true, name) for true, name, _ in pairs]
     table["subtype_right"] = [is_within(subtype, true) for true, _, subtype in pairs]
-    table["subtype_fits"] = table["subtype_right"] | [is_within(it[0], it[2]) for it in pairs]
+    table["subtype_fits"] = table["subtype_right"] | np.array(
+        [is_within(it[0], it[2]) for it in pairs]
+    )
     return table
 
 
 def report(table):
     shares = pd.crosstab(table["the true type"], table["outcome"], normalize="index").round(3)
     print(shares.assign(profiles=table["the true type"].value_counts()).to_string(), end="\n\n")
+    hidden = table[table["the true type"] == "is hidden"]
+    print(pd.crosstab(hidden["outcome"], hidden["confidence"]), end="\n\n")
     usual = table[table["the true type"].isin(["has profiles", "has markers only"])]
     true_name = usual["outcome"].isin(["right", "its lineage"])
     print(true_name.groupby(usual["confidence"]).agg(["mean", "size"]).round(3), end="\n\n")
@@ -148,4 +137,7 @@ def report(table):
 
 if __name__ == "__main__":
     quieten()
-    report(name_all())
+    named = name_all()
+    report(named)
+    print("\nThe held-out studies alone:")
+    report(named[named["study"].isin(HELD_OUT)])

@@ -8,6 +8,7 @@ import pytest
 
 import regatlas as ra
 from regatlas.atlas.hierarchy import Hierarchy
+from regatlas.io.gmt import read_gmt
 from regatlas_builder.inference.methods.cell_types import TypeLevels, fill_gaps
 from regatlas_builder.sources.type_tables import joined_hierarchy, read_hierarchy, read_labels
 
@@ -50,6 +51,25 @@ def test_a_users_annotated_cells_join_the_embedded_types(own_cells, builder):
     assert named[["delta", "epsilon"]].tolist() == ["Delta cells", "Ghrelin cells"]
 
 
+def test_a_type_that_a_user_gives_only_markers_is_named(pancreas, builder):
+    genes = ["HBB", "MYH6", "UMOD", "SFTPC"]  # Together, these are of no known type.
+    pd.DataFrame({"cell_type": "Odd cells", "gene": genes}).to_csv("odd.csv", index=False)
+    Path("edges.csv").write_text("source,target,weight\nPDX1,INS,1\n")
+    Path("recipe.toml").write_text(
+        'collections.mine.network = "edges"\n'
+        'sources.edges = { kind = "network", files = ["edges.csv"] }\n'
+        'sources.odd = { kind = "markers", files = [{ name = "odd.csv", tissue = "pancreas" }] }\n'
+    )
+    builder("recipe", "recipe.toml", "-o", "mine.duckdb")
+    cells = pancreas[pancreas.obs["cell_type"].isin(["delta", "acinar"])].copy()
+    counts, is_delta = cells.X.toarray(), (cells.obs["cell_type"] == "delta").to_numpy()
+    counts[np.ix_(is_delta, cells.var_names.isin(["SST", "HHEX", "RBP4"]))] = 0
+    counts[np.ix_(is_delta, cells.var_names.isin(genes))] = 500
+    cells.X = counts
+    named = ra.annotate(cells, "cell_type", tissue="pancreas", db="mine.duckdb")
+    assert named["cell_type"].tolist() == ["Acinar cells", "Odd cells"]
+
+
 @pytest.mark.parametrize(
     ("row", "message"),
     [
@@ -78,6 +98,12 @@ def test_a_faulty_hierarchy_is_explained(rows, message):
     Path("types.csv").write_text(f"cell_type,parent,level\n{rows}\n")
     with pytest.raises(ra.InputError, match=message):
         joined_hierarchy([read_hierarchy(Path("types.csv"))])
+
+
+def test_every_set_of_defining_genes_names_a_type_and_known_genes():
+    listed = read_gmt(Path(__file__).parents[2] / "data/sources/cell_types/defining_genes.gmt")
+    stored = ra.open_atlas().defining_genes()
+    assert sorted(map(tuple, stored.to_numpy())) == sorted(map(tuple, listed.to_numpy()))
 
 
 def test_a_file_is_its_own_study_unless_one_is_named():

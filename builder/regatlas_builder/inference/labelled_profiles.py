@@ -4,16 +4,18 @@ They join the profiles and the hierarchy that the atlas has so far: the embedded
 recipe is standalone.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
 from regatlas.atlas.cell_types import unpacked_levels
 from regatlas.atlas.hierarchy import Hierarchy
-from regatlas.cell_types.curated import STATE_GENE_SETS
+from regatlas.cell_types.known_types import STATE_GENE_SETS
 from regatlas.cell_types.methods.similarity import without_ambient
 from regatlas.errors import InputError, counted, unknown
 from regatlas.notes import note
-from regatlas.numeric.arrays import BoolArray, FloatArray
+from regatlas.numeric.arrays import FloatArray
 from regatlas_builder.contents import Contents
 from regatlas_builder.inference.methods.cell_types import (
     LEAST_MEASURED,
@@ -113,7 +115,13 @@ def _add_profiles(
     linear = linear.loc[:, linear.notna().mean() >= LEAST_MEASURED].sort_index(axis=1)
     gene_ids, filled = linear.columns, fill_gaps(linear.to_numpy(np.float32))
     types, studies = (pd.factorize(about[column])[0] for column in ("cell_type", "study"))
-    for_naming = naming_genes(filled, types, studies, _telling_genes(contents, gene_ids))
+    is_technical = pd.Index(contents.gene_index.names(gene_ids.to_numpy())).str.fullmatch(
+        TECHNICAL_GENES
+    )
+    of_states = gene_ids.isin(_members(contents, "gene_set", STATE_GENE_SETS))
+    for_naming = naming_genes(filled, types, studies, ~is_technical & ~of_states)
+    # Some, such as FOXP3, are too weakly expressed to be among the most raised genes.
+    for_naming |= gene_ids.isin(_members(contents, "library", [stored.DEFINING_GENES]))
     is_tf = gene_ids.isin(contents.values(t.tf_lists, "gene_id"))
     kept, levels = for_naming | is_tf, np.log1p(filled)
 
@@ -141,15 +149,13 @@ def _add_profiles(
     note(f"Cell types: {len(summary.mean):,}, from {counted(len(about), 'labelled profile')}.")
 
 
-def _telling_genes(contents: Contents, gene_ids: pd.Index) -> BoolArray:
-    """Which genes may tell a cell's type: all but technical ones and those of passing states."""
-    symbols = pd.Index(contents.gene_index.names(gene_ids.to_numpy()))
-    telling = ~symbols.str.fullmatch(TECHNICAL_GENES)
-    if contents.count(t.gene_sets):
-        sets, members = (contents.rows(it).to_pandas() for it in (t.gene_sets, t.gene_set_members))
-        states = sets.loc[sets["gene_set"].isin(STATE_GENE_SETS), "gene_set_id"]
-        telling &= ~gene_ids.isin(members.loc[members["gene_set_id"].isin(states), "gene_id"])
-    return np.asarray(telling)
+def _members(contents: Contents, column: str, names: Sequence[str]) -> list[int]:
+    """The genes of the sets that have one of these names in a column of ``gene_sets``."""
+    if not contents.count(t.gene_sets):
+        return []
+    sets, members = (contents.rows(it).to_pandas() for it in (t.gene_sets, t.gene_set_members))
+    chosen = sets.loc[sets[column].isin(names), "gene_set_id"]
+    return members.loc[members["gene_set_id"].isin(chosen), "gene_id"].tolist()
 
 
 def _packed(levels: FloatArray) -> list[bytes]:

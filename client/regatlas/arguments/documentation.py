@@ -50,6 +50,7 @@ _OF_CELL_TYPES = {
 _SHARED = {
     "regatlas.pl.": _OF_PLOTS,
     "regatlas.atlas.regulons": _OF_REGULONS,
+    "regatlas.atlas.cell_types": _OF_CELL_TYPES,
     "regatlas.atlas.knowledge": _OF_CELL_TYPES,
     "": _OF_STEPS,
 }

@@ -5,17 +5,27 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from sqlalchemy import Table, select
+from sqlalchemy import FromClause, select
 
 from regatlas.arguments import check_choice
-from regatlas.atlas.connection import Connection
+from regatlas.arguments.documentation import documented
 from regatlas.atlas.hierarchy import Hierarchy
+from regatlas.atlas.knowledge import KnowledgeQueries
 from regatlas.atlas.tissue_names import usual_name
 from regatlas.errors import unknown
 from regatlas.genes import SPECIES, Species
 from regatlas.notes import warn
 from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas_schema import cell_types as stored
+from regatlas_schema import tables as t
+
+_DEFINING = (
+    select(stored.hierarchy.c.cell_type, t.gene_set_members.c.gene_id)
+    .join_from(t.gene_set_members, t.gene_sets)
+    .join(stored.hierarchy, stored.hierarchy.c.cell_type == t.gene_sets.c.gene_set)
+    .where(t.gene_sets.c.library == stored.DEFINING_GENES)
+    .subquery()
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +35,6 @@ class ReferenceProfiles:
     about: pd.DataFrame
     """A row for each: ``cell_type``, ``study``, ``tissue`` and where it was published."""
     gene_ids: IntArray
-    """Human genes."""
     levels: FloatArray
     """Profiles x genes."""
 
@@ -37,9 +46,7 @@ def unpacked_levels(profiles: pd.DataFrame, positions: IntArray) -> FloatArray:
     return np.divide(steps[:, positions], stored.STEPS_PER_LEVEL, dtype=np.float32)
 
 
-class InferredCellTypes:
-    _connection: Connection
-
+class InferredCellTypes(KnowledgeQueries):
     @cached_property
     def hierarchy(self) -> Hierarchy:
         """The tree of cell types, for finding names, parents and tissues."""
@@ -54,7 +61,7 @@ class InferredCellTypes:
 
     @cached_property
     def reference_profiles(self) -> ReferenceProfiles:
-        """The labelled profiles, over the genes that name clusters."""
+        """The labelled profiles, over the human genes that name clusters."""
         genes = select(stored.genes).where(stored.genes.c.for_naming)
         naming = self._connection.frame(genes.order_by(stored.genes.c.position))
         rows = self._connection.frame(select(stored.profiles).order_by("profile_id"))
@@ -62,6 +69,7 @@ class InferredCellTypes:
         about = rows.drop(columns=["profile_id", "levels"])
         return ReferenceProfiles(about, naming["gene_id"].to_numpy(int), levels)
 
+    @documented('ra.open_atlas().cell_type_hierarchy("pancreas")')
     def cell_type_hierarchy(
         self, tissue: str | None = None, *, within: str | None = None
     ) -> pd.DataFrame:
@@ -79,10 +87,6 @@ class InferredCellTypes:
         ``cell_type``, its ``parent``, its ``level`` (lineage, major or subtype), its ``major``
         type, the Cell Ontology's ``ontology_id``, ``tissues``, ``synonyms``, and how many
         ``profiles`` of how many ``studies`` show it or its subtypes.
-
-        Examples
-        --------
-        >>> ra.open_atlas().cell_type_hierarchy("pancreas")
         """
         tree, table = self.hierarchy, self.hierarchy.table.copy()
         table.insert(3, "major", [tree.major(name) for name in tree.names])
@@ -100,28 +104,26 @@ class InferredCellTypes:
             wanted &= tree.includes[:, living].any(axis=1)
         return table[wanted].reset_index(drop=True)
 
+    @documented('ra.open_atlas().cell_type_tfs("Beta cells")')
     def cell_type_tfs(
         self, cell_type: str | None = None, *, species: Species = "human"
     ) -> pd.DataFrame:
         """The TFs whose mRNA sets a cell type apart from the others, best first.
 
-        Parameters
-        ----------
-        cell_type
-            A name or synonym from ``cell_type_hierarchy``. By default every type.
-        species
-            Whose symbols name the genes.
-
         Returns
         -------
         ``cell_type``, ``tf``, ``rank``, the TF's ``level`` as in ``tf_levels``, and its
-        ``specificity``: by how much that level exceeds the other types'.
-
-        Examples
-        --------
-        >>> ra.open_atlas().cell_type_tfs("Beta cells")
+        ``specificity``: by how much that level exceeds the other types'. A type with no profile
+        gets the TFs among its defining genes, without those two figures.
         """
         tfs = self._genes_of(stored.tfs, "tf", cell_type, species)
+        defining = self.defining_genes(cell_type, species=species).rename(columns={"gene": "tf"})
+        is_tf = defining["tf"].isin(self.transcription_factors(species))
+        profiled = self._connection.frame(select(stored.tf_levels.c.cell_type).distinct())
+        textbook = defining[is_tf & ~defining["cell_type"].isin(profiled["cell_type"])]
+        if len(textbook):
+            textbook = textbook.assign(rank=textbook.groupby("cell_type").cumcount() + 1)
+            tfs = pd.concat([tfs, textbook]).sort_values(["cell_type", "rank"], ignore_index=True)
         if cell_type is not None and tfs.empty:
             warn(
                 f"The atlas has no profile of {cell_type} that sets any TF apart. For such cells "
@@ -129,48 +131,40 @@ class InferredCellTypes:
             )
         return tfs
 
+    @documented('ra.open_atlas().cell_type_markers("pDC", species="mouse")')
     def cell_type_markers(
         self, cell_type: str | None = None, *, species: Species = "human"
     ) -> pd.DataFrame:
         """The markers inferred from a cell type's profiles. The first ten are its training set.
 
-        Parameters
-        ----------
-        cell_type
-            A name or synonym from ``cell_type_hierarchy``. By default every type.
-        species
-            Whose symbols name the genes.
-
         Returns
         -------
         ``cell_type``, ``gene``, ``rank``, ``level`` and ``specificity``, as ``cell_type_tfs``.
-
-        Examples
-        --------
-        >>> ra.open_atlas().cell_type_markers("pDC", species="mouse")
         """
         return self._genes_of(stored.markers, "gene", cell_type, species)
 
+    @documented('ra.open_atlas().defining_genes("Ionocytes")')
+    def defining_genes(
+        self, cell_type: str | None = None, *, species: Species = "human"
+    ) -> pd.DataFrame:
+        """The few textbook genes that a cluster must show to be given a type's name.
+
+        Returns
+        -------
+        ``cell_type`` and ``gene``.
+        """
+        return self._genes_of(_DEFINING, "gene", cell_type, species)
+
+    @documented('ra.open_atlas().tf_levels("Treg").nlargest(10, "level")')
     def tf_levels(
         self, cell_type: str | None = None, *, species: Species = "human"
     ) -> pd.DataFrame:
         """How strongly a cell type expresses each TF, as ln(1 + reads per 100,000).
 
-        Parameters
-        ----------
-        cell_type
-            A name or synonym from ``cell_type_hierarchy``. By default every type.
-        species
-            Whose symbols name the genes.
-
         Returns
         -------
         ``cell_type``, ``tf``, the ``level`` as the mean of the studies, and the ``lowest`` study's.
         A TF that too few studies measure has no row.
-
-        Examples
-        --------
-        >>> ra.open_atlas().tf_levels("Treg").nlargest(10, "level")
         """
         return self._genes_of(stored.tf_levels, "tf", cell_type, species)
 
@@ -180,7 +174,7 @@ class InferredCellTypes:
         return found
 
     def _genes_of(
-        self, table: Table, column: str, cell_type: str | None, species: Species
+        self, table: FromClause, column: str, cell_type: str | None, species: Species
     ) -> pd.DataFrame:
         check_choice("species", species, SPECIES)
         query = select(table)

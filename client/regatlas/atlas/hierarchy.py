@@ -1,7 +1,6 @@
 """The tree of cell types: lineages, the major types within them, and their subtypes."""
 
 import re
-from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -87,10 +86,9 @@ class Hierarchy:
         """The major type that a type is or belongs to. A lineage has none."""
         return next((each for each in self.ancestry(name) if self.level(each) == MAJOR), None)
 
-    def common_ancestor(self, names: Iterable[str]) -> str | None:
-        """The narrowest type that includes all of these."""
-        first, *others = map(self.ancestry, names)
-        return next((each for each in first if all(each in line for line in others)), None)
+    def within(self, name: str) -> pd.Index:
+        """The type itself and all the types below it. An unknown name has none."""
+        return self.names[self.includes[self.names == name].any(axis=0)]
 
     def tissues(self, name: str) -> list[str]:
         return self._tissues.get(name, [])
@@ -120,9 +118,15 @@ class Hierarchy:
             includes[[position[each] for each in self.ancestry(name)], column] = True
         return includes
 
+    @cached_property
+    def is_major(self) -> BoolArray:
+        return self.table["level"].to_numpy() == MAJOR
+
     def highest_within(self, values: FloatArray) -> FloatArray:
-        """For each type, the highest value of itself and the types below it."""
-        return np.where(self.includes, values, -np.inf).max(axis=1)
+        """For rows x types, the highest value of each type and the types below it."""
+        above, below = np.nonzero(self.includes)
+        starts = np.searchsorted(above, np.arange(len(self.names)))
+        return np.maximum.reduceat(values[:, below], starts, axis=1)
 
     def _by_name(self, column: str) -> dict[str, str]:
         pairs = zip(self.names, self.table[column].fillna(""), strict=True)

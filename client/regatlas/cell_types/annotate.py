@@ -38,7 +38,9 @@ def annotate(
 ) -> pd.DataFrame:
     """Give each cluster its major cell type and, where the evidence allows, a subtype.
 
-    A type that the atlas lacks gets its lineage's name, such as "Epithelial cells", or "unknown".
+    A name needs a like profile and the type's defining genes. So a type that the atlas lacks
+    mostly gets its lineage's name, such as "Epithelial cells", or "unknown".
+
     Writes ``obs["cell_type"]``, and ``obs["subtype"]`` with each cell's narrowest name. Where such
     a column is the user's own, the result goes to ``regatlas_cell_type`` or ``regatlas_subtype``.
 
@@ -63,6 +65,8 @@ def annotate(
         raise InputError(f"No kept cell has a label in {groups.column!r}. Name another column.")
     atlas = open_atlas(db)
     table = identify(data, groups.codes, atlas, tissue, markers).assign(cluster=groups.names)
+    if table["are_mixtures"].any():
+        warn("The clusters differ no more than random groups of cells, so no name is sure.")
     table = table[ANNOTATE.columns("clusters")]
 
     # The clusters themselves are never replaced.
@@ -100,7 +104,9 @@ def _report(table: pd.DataFrame, column: str) -> None:
     if len(unsure := named[named["confidence"] == "low"]):
         is_close = unsure["runner_up_score"] >= CLOSE_CALL * unsure["score"]
         rivals = (", perhaps " + unsure["runner_up"]).where(is_close, "")
-        calls = unsure["cluster"].astype(str) + " (" + unsure["cell_type"] + rivals + ")"
+        calls = (
+            "cluster " + unsure["cluster"].astype(str) + " (" + unsure["cell_type"] + rivals + ")"
+        )
         warn(f"Unsure names, to be checked by their markers: {examples(calls, 10, width=200)}.")
     if len(table) == 1:
         warn("With no other cluster to compare with, the name is less sure.")

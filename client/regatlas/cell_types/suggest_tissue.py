@@ -10,9 +10,8 @@ from regatlas.arguments.documentation import documented
 from regatlas.atlas import Atlas, open_atlas
 from regatlas.atlas.opening import Database
 from regatlas.atlas.tissue_names import stand_in
-from regatlas.cell_types.curated import curated_knowledge
-from regatlas.cell_types.methods.cluster_means import ClusterMeans
-from regatlas.cell_types.profile_naming import ProfileNaming
+from regatlas.cell_types.known_types import known_types
+from regatlas.cell_types.methods.tissue_fit import tissue_fits
 from regatlas.cell_types.type_profiles import type_profiles_for
 from regatlas.errors import InputError
 from regatlas.genes import Species
@@ -25,7 +24,6 @@ from regatlas.numeric.arrays import IntArray
 from regatlas.results.cell_labels import few_levels, labels
 from regatlas.results.cell_types import SUGGEST_TISSUE
 from regatlas.results.quality import kept_cells
-from regatlas.stats import group_moments
 from regatlas.stats.labels import crossed, group_means
 
 LEAST_FIT = 0.55
@@ -110,7 +108,7 @@ def _fits_of_types(
     """By group and tissue. None if the atlas's cell types say nothing of these genes or tissues."""
     tree = atlas.hierarchy
     known_as = [stand_in(tissue) for tissue in tissues]
-    profiles = type_profiles_for(cells.genes, atlas.reference_profiles, atlas.gene_index)
+    profiles = type_profiles_for(cells.genes, known_types(atlas, cells.genes.species))
     if profiles is None or set(known_as).isdisjoint(tree.every_tissue):
         return None
     # One cell is too sparse to be named, but its best match pools it with its like.
@@ -118,14 +116,11 @@ def _fits_of_types(
     scores = profiles.scores(cells.linear_matrix.dense(rows, profiles.columns))
     likest = scores.idxmax(axis=1).map(lambda name: tree.major(name) or name)
     pools = crossed(groups, pd.factorize(likest)[0])
-    linear, log = cells.linear_matrix.moments(pools, 0.0), group_moments(cells.log(), pools, 0.0)
-    kept = np.flatnonzero(log.detected.any(axis=0))
-    means = ClusterMeans.of(linear, kept, log.of_genes(kept), cells.scale.base)
-
-    curated = curated_knowledge(atlas, cells.genes.species)
-    naming = ProfileNaming(tree, curated, cells.genes, profiles, means)
+    linear = cells.linear_matrix.moments(pools, 0.0)
+    sizes = linear.size[:, 0]
+    evidence = profiles.evidence(linear.mean, sizes)
     group_of_pool, fits = pd.Series(groups).groupby(pools).first().to_numpy(), {}
     for group, size in pd.Series(groups).value_counts().items():
-        own = (group_of_pool == group) & (means.sizes >= min(_FEWEST_CELLS, size / 2))
-        fits[group] = naming.tissue_fits(known_as, own).set_axis(tissues)
+        counted = (group_of_pool == group) & (sizes >= min(_FEWEST_CELLS, size / 2))
+        fits[group] = tissue_fits(evidence, sizes * counted, known_as).set_axis(tissues)
     return pd.concat(fits).rename("fit")

@@ -68,9 +68,10 @@ def test_a_name_that_fits_no_one_type_is_refused(atlas, typed):
         atlas.cell_type_tfs(typed)
 
 
-def test_a_type_without_profiles_says_why_it_has_no_tfs(atlas):
-    with pytest.warns(ra.RegatlasWarning, match="no profile of Ionocytes"):
-        assert atlas.cell_type_tfs("Ionocytes").empty
+def test_a_type_without_profiles_has_its_defining_tfs_or_says_why_it_has_none(atlas):
+    assert set(atlas.cell_type_tfs("Ionocytes", species="mouse")["tf"]) == {"Foxi1", "Ascl3"}
+    with pytest.warns(ra.RegatlasWarning, match="no profile of Sebocytes"):
+        assert atlas.cell_type_tfs("Sebocytes").empty
 
 
 def test_a_neighbours_free_rna_is_no_marker(atlas):

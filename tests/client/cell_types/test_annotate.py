@@ -68,6 +68,24 @@ def test_a_wrong_tissue_excludes_no_type(islets):
     assert named["cell_type"].tolist() == ["Acinar cells", "Alpha cells", "Beta cells"]
 
 
+def test_a_like_profile_without_the_defining_genes_gets_only_the_lineage(islets):
+    defining = islets.var_names.isin(ra.open_atlas().defining_genes("Alpha cells")["gene"])
+    islets.X = islets.X.toarray() * ~defining
+    named = names_of(islets, "cell_type", tissue="pancreas")
+    assert named.loc["alpha", ["cell_type", "runner_up"]].tolist() == ["Islet cells", "Alpha cells"]
+
+
+def test_simulated_cells_of_a_type_that_has_no_profile_are_named(islets):
+    """Alpha cells, with the genes of the pituitary's corticotrophs in place of their own."""
+    counts, is_alpha = islets.X.toarray(), (islets.obs["cell_type"] == "alpha").to_numpy()
+    for reads, genes in ((0, "GCG ARX IRX2 TTR"), (1, "TBX19 CRHR1 AVPR1B"), (200, "POMC")):
+        counts[np.ix_(is_alpha, islets.var_names.isin(genes.split()))] = reads
+    islets.X = counts
+    named = names_of(islets, "cell_type", tissue="pituitary").loc["alpha"]
+    assert named[["subtype", "evidence"]].tolist() == ["Corticotrophs", "markers"]
+    assert named["markers"].startswith("POMC, ")
+
+
 def test_mouse_symbols_and_few_genes_give_the_same_names(islets):
     expected, index = names_of(islets, "cell_type")["cell_type"], ra.open_atlas().gene_index
     mouse = index.names(index.in_species(index.match(islets.var_names).gene_ids, "mouse"))

@@ -46,14 +46,9 @@ class ClusterMeans:
         within = (self.sizes - 1) @ self.log_variance.sum(axis=1) / within_dof
         return bool(between < LEAST_VARIANCE_RATIO * within)
 
-    def own_genes(self, cluster: int) -> IntArray:
-        """The genes that set a cluster apart, the most abundant first. A lone cluster has none."""
-        own = self.linear[cluster, self.kept]
-        others = (self._summed - own) / max(len(self.sizes) - 1, 1)
-        is_own = (self.fraction[cluster] >= OWN_FRACTION) & (own > OWN_FOLD * others)
-        is_own &= len(self.sizes) > 1
-        return self.kept[is_own][np.argsort(-own[is_own], kind="stable")]
-
     @cached_property
-    def _summed(self) -> FloatArray:
-        return self.linear[:, self.kept].sum(axis=0)
+    def own_genes(self) -> list[IntArray]:
+        """For each cluster, the genes that set it apart. A lone cluster has none."""
+        linear, n_others = self.linear[:, self.kept], len(self.sizes) - 1
+        is_raised = n_others * linear > OWN_FOLD * (linear.sum(axis=0) - linear)
+        return [self.kept[row] for row in is_raised & (self.fraction >= OWN_FRACTION)]

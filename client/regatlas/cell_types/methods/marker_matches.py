@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regatlas.cell_types.methods.marker_weights import MarkerWeights
-from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
+from regatlas.numeric.arrays import FloatArray, IntArray
 
 # The remaining fifth lets a type be seen when all the clusters are of it.
 OTHERS_SHARE = 0.8
@@ -16,9 +16,6 @@ LEAST_SCORE, LEAST_Z = 0.075, 5.0
 # Among hundreds of types, one always lists a gene or two that are high by chance. So a name needs
 # several markers, each in a fair share of the cells, and part of its score without the strongest.
 FEWEST_MARKERS, LEAST_FRACTION, WITHOUT_STRONGEST = 3, 0.2, 0.6
-# Relatives share markers. So one list outdoes a good profile, or a sister subtype's list, only
-# with this many times its score.
-DECISIVE_RATIO = 1.5
 
 
 @dataclass(frozen=True)
@@ -56,8 +53,11 @@ class MarkerScores:
         self._support = np.where(fraction >= LEAST_FRACTION, centred, 0)[:, lists.genes]
         self._least = max(LEAST_SCORE, LEAST_Z / np.sqrt(mean.shape[1]))
 
-    def best(self, cluster: int, prior: FloatArray | float, among: BoolArray) -> MarkerMatch | None:
-        """The best of the lists that ``among`` marks, if it marks any."""
+    def best(
+        self, cluster: int, prior: FloatArray | float, besides: str = ""
+    ) -> MarkerMatch | None:
+        """The best list, ``besides`` those of one major type; None if there is no other."""
+        among = self.lists.major != besides
         if not among.any():
             return None
         scores = np.where(among, self._scores[cluster] * prior, -np.inf)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
+from regatlas.numeric.arrays import FloatArray, IntArray
 
 # A surveyed marker weighs as often as it is seen in its type, but no less than the least weight.
 # Where no marker of the type was measured, all weigh alike.
@@ -25,15 +25,11 @@ MHC_CLASS_II = r"HLA-D|H2-[ADEO]"
 
 @dataclass(frozen=True)
 class MarkerWeights:
-    types: pd.Index
     major: pd.Index
+    """For each list, the major type that it names."""
     genes: IntArray
     weights: FloatArray
-    """Types x genes; no row is longer than 1."""
-
-    def listing(self, gene: int) -> BoolArray:
-        """Which types have this gene as a marker."""
-        return np.asarray(self.weights[:, self.genes == gene].any(axis=1))
+    """Lists x genes; no row is longer than 1."""
 
     def among(self, columns: IntArray) -> "MarkerWeights":
         """Over these columns alone. Markers that are dropped still count against their type."""
@@ -94,7 +90,7 @@ def marker_weights(markers: pd.DataFrame, columns: IntArray) -> MarkerWeights:
     surveyed = np.maximum(SURVEYED_SUBTYPE * surveyed, surveyed[top])
     weights = _shrunk(curated) + _shrunk(surveyed)
     weights /= np.maximum(np.linalg.norm(weights, axis=1, keepdims=True), 1)
-    return MarkerWeights(types, major, genes, weights)
+    return MarkerWeights(major, genes, weights)
 
 
 def _shrunk(weights: FloatArray) -> FloatArray:
