@@ -114,7 +114,7 @@ class InferredCellTypes(KnowledgeQueries):
         -------
         ``cell_type``, ``tf``, ``rank``, the TF's ``level`` as in ``tf_levels``, and its
         ``specificity``: by how much that level exceeds the other types'. A type with no profile
-        gets the TFs among its defining genes, without those two figures.
+        gets the TFs among its defining genes, in alphabetical order and without those two figures.
         """
         tfs = self._genes_of(stored.tfs, "tf", cell_type, species)
         defining = self.defining_genes(cell_type, species=species).rename(columns={"gene": "tf"})

@@ -92,6 +92,7 @@ def test_the_command_and_sql_give_what_python_gives(atlas, cli):
         assert connection.sql(query).df()["tf"].tolist() == expected
     markers = pd.read_csv(io.StringIO(cli("cell-types", "--tissue", "eye", "--show", "markers")[1]))
     assert "Rods" in set(markers["cell_type"]) and "Hepatocytes" not in set(markers["cell_type"])
+    assert "Ionocytes,CFTR" in cli("cell-types", "ionocyte", "--show", "defining-genes")[1]
 
 
 def test_misspelt_names_are_explained(atlas):

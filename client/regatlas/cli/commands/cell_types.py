@@ -16,7 +16,7 @@ def cell_types(
         str | None, Argument(help="A name or synonym, such as 'Beta cells' or pDC. Default: all.")
     ] = None,
     show: Annotated[
-        Literal["hierarchy", "tfs", "markers", "tf-levels"] | None,
+        Literal["hierarchy", "tfs", "markers", "defining-genes", "tf-levels"] | None,
         Option(help="What to list. Default: a named type's TFs, or else the hierarchy."),
     ] = None,
     tissue: Annotated[str | None, Option(help="Only the types that live in this tissue.")] = None,
@@ -26,7 +26,7 @@ def cell_types(
     output: options.Output = None,
     db: options.Database = None,
 ) -> None:
-    """List the cell types, or their TFs, inferred markers or levels of each TF."""
+    """List the cell types, or their TFs, markers, defining genes or levels of each TF."""
     from regatlas.errors import InputError
 
     atlas = ra.open_atlas(db)
@@ -40,6 +40,7 @@ def cell_types(
     queries = {
         "tfs": atlas.cell_type_tfs,
         "markers": atlas.cell_type_markers,
+        "defining-genes": atlas.defining_genes,
         "tf-levels": atlas.tf_levels,
     }
     table = atlas.cell_type_hierarchy(tissue, within=cell_type)
