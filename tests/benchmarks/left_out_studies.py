@@ -72,7 +72,7 @@ def name_file(reference, levels, rows):
     tree, sizes = reference.tree, np.ones(len(rows))
     evidence = reference.evidence(np.expm1(levels), sizes)
     likely = likely_tissues(evidence, sizes)
-    unaided = Namer(evidence, likely)
+    unaided = Namer.guessing_tissues(evidence, sizes)
     for cluster, row in enumerate(rows.itertuples()):
         major, tissues = tree.major(row.cell_type), tree.find_tissues(row.tissue or "")
         if major is None:

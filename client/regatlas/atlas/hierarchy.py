@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from regatlas.atlas.tissue_names import stand_in, usual_name
-from regatlas.numeric.arrays import BoolArray, FloatArray
+from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
 from regatlas_schema.cell_types import LIST_SEPARATOR
 
 LINEAGE, MAJOR, SUBTYPE = LEVELS = ("lineage", "major", "subtype")
@@ -121,6 +121,11 @@ class Hierarchy:
     @cached_property
     def is_major(self) -> BoolArray:
         return self.table["level"].to_numpy() == MAJOR
+
+    @cached_property
+    def major_positions(self) -> IntArray:
+        """For each type, the position of its major type in ``names``; -1 for a lineage."""
+        return self.names.get_indexer([self.major(name) for name in self.names])
 
     def highest_within(self, values: FloatArray) -> FloatArray:
         """For rows x types, the highest value of each type and the types below it."""

@@ -6,7 +6,6 @@ from regatlas.cell_types.methods.cluster_means import ClusterMeans
 from regatlas.cell_types.methods.confidence import CLEAR_LEAD
 from regatlas.cell_types.methods.marker_matches import LEAST_FRACTION, contrasts
 from regatlas.cell_types.methods.naming import Finding, Name, Namer
-from regatlas.cell_types.methods.tissue_fit import likely_tissues
 from regatlas.cell_types.type_profiles import TypeProfiles
 from regatlas.numeric.arrays import FloatArray, IntArray
 
@@ -19,8 +18,11 @@ MANY_GENES, FEW_GENES, TYPE_SHARE, STATE_SHARE = 20, 3, 0.02, 0.1
 def by_profiles(profiles: TypeProfiles, means: ClusterMeans, tissues: list[str]) -> list[Finding]:
     """With no tissues, the likely ones are favoured."""
     evidence = profiles.evidence(means.linear, means.sizes)
-    tissues = tissues or likely_tissues(evidence, means.sizes)
-    namer = Namer(evidence, tissues, are_mixtures=means.are_like_random_groups)
+    are_mixtures = means.are_like_random_groups
+    if tissues:
+        namer = Namer(evidence, tissues, are_mixtures=are_mixtures)
+    else:
+        namer = Namer.guessing_tissues(evidence, means.sizes, are_mixtures=are_mixtures)
     raised = np.zeros(means.linear.shape)
     raised[:, means.kept] = contrasts(means.log) * (means.fraction >= LEAST_FRACTION)
     found = []

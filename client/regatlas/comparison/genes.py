@@ -175,8 +175,9 @@ def _strata_are_types(cells: AnnData, layout: CellLayout) -> bool:
     if USUAL_TYPES not in cells.obs:
         return True
     types = pd.factorize(cells.obs[USUAL_TYPES].iloc[layout.rows], use_na_sentinel=False)[0]
-    pairs, nothing = ((types, layout.stratum), (layout.stratum, types)), np.zeros_like(types)
-    return not types.any() or max(told_by(*pair, nothing) for pair in pairs) > NAMES_TYPES
+    strata, nothing = layout.stratum, np.zeros_like(types)
+    alike = max(told_by(types, strata, nothing), told_by(strata, types, nothing))
+    return not types.any() or alike > NAMES_TYPES
 
 
 def _by_side(counts: FloatArray, condition: IntArray, stratum: IntArray) -> FloatArray:

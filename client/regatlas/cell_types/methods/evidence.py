@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from regatlas.atlas.hierarchy import Hierarchy
-from regatlas.cell_types.methods.confidence import GOOD_SHARE
+from regatlas.cell_types.methods.confidence import FAIR_SHARE, GOOD_SHARE
 from regatlas.numeric.arrays import BoolArray, FloatArray
 
 # What all of a type's defining genes add to its score: enough to choose among relatives, but not
@@ -54,8 +54,14 @@ class TypeEvidence:
         return np.where(~self.has_profile & is_shown, stand_in, self.own_scores)
 
     def scores(self, gain: FloatArray | float = 0.0) -> FloatArray:
-        """Each type scores as the best profile within it, once each type has had its ``gain``."""
-        by_profiles = self.tree.highest_within(self.own_scores + gain)
+        """Each type scores as the best type within it, once each type has had its ``gain``.
+
+        A subtype's genes may be common elsewhere. So one without profiles counts only for a cluster
+        that also shows the genes of its major type.
+        """
+        is_borne_out = self.own_shares[:, self.tree.major_positions] >= FAIR_SHARE
+        counted = np.where(is_borne_out, self.stand_in_scores, self.own_scores)
+        by_profiles = self.tree.highest_within(counted + gain)
         by_genes = self.tree.highest_within(self.stand_in_scores + gain)
         return np.where(self.has_profile, by_profiles, by_genes)
 

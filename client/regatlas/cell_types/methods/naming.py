@@ -18,6 +18,8 @@ from regatlas.cell_types.methods.confidence import (
 )
 from regatlas.cell_types.methods.evidence import TypeEvidence
 from regatlas.cell_types.methods.subtypes import SubtypeFinder
+from regatlas.cell_types.methods.tissue_fit import likely_tissues, rest_on_one_type
+from regatlas.numeric.arrays import IntArray
 
 UNKNOWN = "unknown"
 
@@ -55,16 +57,22 @@ class Namer:
     """Names clusters, given the tissues that they may come from."""
 
     def __init__(
-        self, evidence: TypeEvidence, tissues: Sequence[str], *, are_mixtures: bool = False
+        self,
+        evidence: TypeEvidence,
+        tissues: Sequence[str],
+        *,
+        are_mixtures: bool = False,
+        tissues_tell_majors: bool = True,
     ) -> None:
         """``are_mixtures`` if the clusters differ no more than random groups of cells."""
         self._evidence, self._are_mixtures = evidence, are_mixtures
         self._tree = tree = evidence.tree
         own = np.array([any(it in tree.tissues(name) for it in tissues) for name in tree.names])
         foreign = ~np.array([any(tree.lives_in(name, it) for it in tissues) for name in tree.names])
-        self._loss = FOREIGN_LOSS * foreign * bool(tissues)
+        is_telling = bool(tissues) and tissues_tell_majors
+        self._loss = FOREIGN_LOSS * foreign * is_telling
         self._scores = evidence.scores()
-        favoured = evidence.scores(OWN_TISSUE_GAIN * own) + evidence.bonus - self._loss
+        favoured = evidence.scores(OWN_TISSUE_GAIN * own * is_telling) + evidence.bonus - self._loss
         # A type without profiles is no rival of the others, unless it leads them all.
         by_profiles = favoured[:, tree.is_major & evidence.has_profile].max(axis=1, keepdims=True)
         competes = tree.is_major & (evidence.has_profile | (favoured >= by_profiles + TIE))
@@ -72,6 +80,17 @@ class Namer:
         # With no tissue, a subtype of one organ has to earn its name, as it has in another organ.
         out_of_place = foreign if tissues else ~np.array([*map(tree.is_widespread, tree.names)])
         self._subtypes = SubtypeFinder(evidence, FOREIGN_LOSS * (out_of_place & ~tree.is_major))
+
+    @classmethod
+    def guessing_tissues(
+        cls, evidence: TypeEvidence, sizes: IntArray, *, are_mixtures: bool = False
+    ) -> "Namer":
+        """A tissue that was guessed from one major type is no evidence for that type."""
+        tissues = likely_tissues(evidence, sizes)
+        is_circular = rest_on_one_type(tissues, evidence, sizes)
+        return cls(
+            evidence, tissues, are_mixtures=are_mixtures, tissues_tell_majors=not is_circular
+        )
 
     def name(self, cluster: int) -> Name:
         names, scores = self._tree.names, self._scores[cluster]

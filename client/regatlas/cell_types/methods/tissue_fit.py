@@ -47,13 +47,19 @@ def likely_tissues(evidence: TypeEvidence, sizes: IntArray) -> list[str]:
     return [tissue for tissue in fits.index[likely] if tissue in shown]
 
 
+def rest_on_one_type(tissues: Sequence[str], evidence: TypeEvidence, sizes: IntArray) -> bool:
+    """Whether the clusters show no more than one of the tissues' own major types."""
+    tree, nearest = evidence.tree, _telling_scores(evidence, sizes).idxmax(axis=1)
+    return len({tree.major(name) for name in nearest if {*tree.tissues(name)} & {*tissues}}) < 2
+
+
 def _telling_scores(evidence: TypeEvidence, sizes: IntArray) -> pd.DataFrame:
     """Clusters x major types and subtypes, for the clusters that resemble any type.
 
     A subtype's genes may be common elsewhere, so it has its major type's bonus.
     """
     tree, scores = evidence.tree, evidence.stand_in_scores
-    majors = tree.names.get_indexer([tree.major(name) for name in tree.names])
+    majors = tree.major_positions
     favoured = np.where(majors >= 0, scores + evidence.bonus[:, majors], -np.inf)
     is_telling = (favoured.max(axis=1) >= FAIR_SCORE) & (sizes > 0)
     return pd.DataFrame(favoured, columns=tree.names)[is_telling]

@@ -140,6 +140,23 @@ def test_a_foreign_tissue_lowers_the_confidence_but_withdraws_no_name():
     assert (found.cell_type, found.confidence) == ("duct", "low")
 
 
+def test_a_tissue_guessed_from_one_type_is_no_evidence_for_that_type():
+    shown = {"duct": 0.8, "bile duct": 0.8, "fibroblast": 0.8}
+    close, stellate = {"bile duct": 0.7, "duct": 0.69}, {"stellate": 0.8}
+    alone = Namer.guessing_tissues(evidence([close], shown), np.ones(1))
+    assert alone.name(0).cell_type == "epithelial"
+    in_company = Namer.guessing_tissues(evidence([close, stellate], shown), np.ones(2))
+    assert in_company.name(0).cell_type == "bile duct"
+
+
+@pytest.mark.parametrize(("of_major", "cell_type"), [(0.6, "T"), (0.3, "duct")])
+def test_a_subtype_without_profiles_speaks_for_its_major_type(of_major, cell_type):
+    scores = pd.DataFrame([{"duct": 0.5, "CD8": 0.3}]).reindex(columns=TREE.names)
+    shares = pd.DataFrame([{"duct": 0.5, "T": of_major, "CD4": 1.0}]).reindex(columns=TREE.names)
+    found = TypeEvidence(TREE, *(each.fillna(-np.inf).to_numpy() for each in (scores, shares)))
+    assert Namer(found, []).name(0).cell_type == cell_type
+
+
 def test_a_tissue_fits_by_its_own_types_and_misfits_by_anothers():
     found = evidence([{"duct": 0.8}, {"fibroblast": 0.8}])
     fits = tissue_fits(found, np.array([100, 100]), ["pancreas", "skin", "blood"])
