@@ -91,6 +91,7 @@ def peers(scratch, folder, sizes):
         own, memory = run(path, scratch / "ours")
         print(f"{n_cells:,} cells: regatlas {own:.1f} s, {memory:,.0f} MB")
         print(f"  {recovery([path], scratch / 'ours' / 'clusters.csv')}", flush=True)
+        CALL([*script, study(folder, 3000), scratch / "network.parquet", scratch])  # They compile.
         theirs = seconds(partial(CALL, [*script, path, scratch / "network.parquet", scratch]))
         print(f"  peers {theirs:.1f} s; {recovery([path], scratch / 'clusters.csv')}")
         report("  times as fast", theirs / own, at_least=10 if n_cells >= 100_000 else 3)
