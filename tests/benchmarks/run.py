@@ -9,12 +9,11 @@
 ``start`` times the demo with nothing compiled, and commands on 300 cells. ``peers`` sets a run
 beside run_of_peers.py, both from the start of their process. ``large`` sets it beside scoring
 alone. ``kinds`` runs a comparison, a CSC file, a gzipped one, and two local dask workers. ``files``
-gives those workers copies of a file of a million shallower cells (4 GB each) as one data set.
+gives those workers several files of a million shallower cells (4 GB each) as one data set.
 The studies are written to FOLDER once (7 GB for a million cells) and reused.
 """
 
 import os
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -139,11 +138,9 @@ def kinds(scratch, folder, sizes):
 def files(scratch, folder, counts):
     for count in counts or (10,):
         paths = [Path(folder, f"shallow-{number}.h5ad") for number in range(count)]
-        if not paths[0].exists():
-            write_study(paths[0], 1_000_000, reads=1000)
-        for path in paths[1:]:
+        for seed, path in enumerate(paths):
             if not path.exists():
-                shutil.copy(paths[0], path)
+                write_study(path, 1_000_000, reads=1000, seed=seed)
         with two_workers() as (scheduler, their_memory):
             taken, memory = run(paths[0], scratch / "run", *scheduler, *paths[1:])
             print(f"{count} million cells: {taken:.0f} s, {memory:,.0f} MB", end="; ")

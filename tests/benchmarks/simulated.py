@@ -55,13 +55,14 @@ def realistic_pieces(n_cells, seed=0, size=2000):
         )
 
 
-def write_study(path, n_cells, n_donors=8, reads=2000, n_rare=200):
+def write_study(path, n_cells, n_donors=8, reads=2000, n_rare=200, seed=0):
     """An h5ad of simulated donors in two conditions, with about 800 genes per cell.
 
     Each donor loses its own share, up to half, of each gene's reads. The demo's rarest type has
-    ``n_rare`` cells however many there are, and ``obs["truth"]`` has every cell's type.
+    ``n_rare`` cells however many there are, and ``obs["truth"]`` has every cell's type. Another
+    ``seed`` gives other cells of the same donors.
     """
-    demo, rng = anndata.read_h5ad(regatlas_data.DEMO_CELLS), np.random.default_rng(0)
+    demo, rng = anndata.read_h5ad(regatlas_data.DEMO_CELLS), np.random.default_rng(seed)
     shares = demo.obs["cell_type"].astype(str).value_counts()
     types, common = shares.index, shares.to_numpy()[:-1]
     truth = rng.choice(len(common), n_cells, p=common / common.sum())
@@ -78,8 +79,9 @@ def write_study(path, n_cells, n_donors=8, reads=2000, n_rare=200):
     genes = np.arange(demo.n_vars, dtype=np.int32)
     with h5py.File(path, "r+") as file:
         for donor in range(n_donors):
-            kept = rng.uniform(0.5, 1, demo.n_vars)
-            pools = [np.repeat(genes, rng.binomial(each.astype(int), kept)) for each in totals]
+            of_donor = np.random.default_rng([donor, 1])
+            kept = of_donor.uniform(0.5, 1, demo.n_vars)
+            pools = [np.repeat(genes, of_donor.binomial(it.astype(int), kept)) for it in totals]
             own = truth[donors == donor]
             for start in range(0, len(own), 5000):
                 piece = _drawn_reads(pools, own[start : start + 5000], reads, demo.n_vars, rng)

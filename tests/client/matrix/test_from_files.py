@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import regatlas as ra
 from oracles import dense, log_normalised, per_cell
@@ -18,6 +19,7 @@ from regatlas.matrix import filtered as filtered_module
 from regatlas.matrix.expression import StreamedValues
 from regatlas.matrix.filtered import filtered
 from regatlas.matrix.in_file import cells_in_files
+from regatlas.matrix.methods.values import HeldValues
 from regatlas.matrix.sharing import normalising_once
 from simulations import planted_cells, random_network
 
@@ -106,6 +108,16 @@ def test_sums_equal_those_of_dense_arithmetic(cells):
     ]:
         expected = pd.DataFrame(values[:, cells.var["gene_kept"]]).groupby(codes).agg(summed)
         np.testing.assert_allclose(found[name], expected, rtol=1e-4, atol=1e-6)
+
+
+def test_sums_of_the_same_groups_are_kept_however_large(monkeypatch):
+    monkeypatch.setattr("regatlas.matrix.methods.values.MOST_REMEMBERED", 1)
+    held, codes = HeldValues(sparse.csr_matrix(np.eye(4))), np.array([0, 0, 1, 1])
+    first, second = held.several_moments(codes, [(0.1, None), (0.2, None)])
+    assert held.moments(codes, 0.1) is first
+    assert held.moments(codes, 0.2) is second
+    held.moments(1 - codes)
+    assert held.moments(codes, 0.1) is not first
 
 
 def test_the_checks_take_two_passes_and_steps_share_a_third(cells, tmp_path, monkeypatch):

@@ -35,7 +35,7 @@ MOST_REMEMBERED = 2**23  # pairs of a group and a gene, at three sums each: 200 
 class Values(ABC):
     def __init__(self, shape: tuple[int, int], dtype: Any, threads: int | None) -> None:
         self.shape, self.dtype, self.threads = shape, np.dtype(dtype), threads
-        self._remembered: dict[object, tuple[int, Any]] = {}
+        self._remembered: dict[tuple[bytes, object], tuple[int, Any]] = {}
 
     @abstractmethod
     def gathered(
@@ -135,12 +135,16 @@ class Values(ABC):
         of_parts = self.gathered(_placed, summed, rows)
         return reduce(lambda first, second: list(map(_together, first, second)), of_parts)
 
-    def _remember(self, key: object, size: int, sums: Any) -> None:
-        """The sums that have gone unused the longest give way."""
+    def _remember(self, key: tuple[bytes, object], size: int, sums: Any) -> None:
+        """The sums that have gone unused the longest give way.
+
+        Those of the same groups stay, or many clusters would cost a pass for each question.
+        """
         self._remembered.pop(key, None)
         self._remembered[key] = size, sums
-        while sum(size for size, _ in self._remembered.values()) > MOST_REMEMBERED:
-            del self._remembered[next(iter(self._remembered))]
+        for other in [each for each in self._remembered if each[0] != key[0]]:
+            if sum(size for size, _ in self._remembered.values()) > MOST_REMEMBERED:
+                del self._remembered[other]
 
 
 class HeldValues(Values):
