@@ -80,3 +80,13 @@ def simulated_study(seed=0):
     cells.obs["state"] = np.where(ill, "<i>ill</i>", "well")
     cells.strings_to_categoricals()
     return cells
+
+
+def with_doublets(cells, column, first, second, n_doublets=30):
+    """Counts, and sums of a cell of each of two labels, which are ``doublets`` in ``group``."""
+    rng, labels = np.random.default_rng(0), cells.obs[column].astype(str).to_numpy()
+    counts = sparse.csr_matrix(cells.X)
+    drawn = [rng.choice(np.flatnonzero(labels == each), n_doublets) for each in (first, second)]
+    obs = pd.DataFrame({"group": [*labels, *["doublets"] * n_doublets]}).rename(index=str)
+    together = sparse.vstack([counts, counts[drawn[0]] + counts[drawn[1]]])
+    return anndata.AnnData(together, obs, cells.var[[]])

@@ -8,6 +8,7 @@ whose published label names one, and a narrower name within it counts as right.
 
 import os
 import sys
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from regatlas.stats.labels import group_means
 
 sys.path.append(str(Path(__file__).parents[1]))
 from published_types import TREE, TYPE_OF, is_right, is_within
+from simulations import with_doublets
 
 TISSUE_OF = {
     "demo": "pancreas",
@@ -94,6 +96,23 @@ def name_all():
     return pd.concat(parts, ignore_index=True)
 
 
+def doublets():
+    """Of each pair of a set's six largest groups, and among all the sets' published groups."""
+    simulated, published = [], []
+    for name in TISSUE_OF:
+        cells = labelled_cells(name)
+        published.append(ra.annotate(cells, "published"))
+        if name not in ("demo", "pbmc3k", "kang2018_ifnb", "vangalen2019_healthy_marrow"):
+            continue
+        for pair in combinations(cells.obs["published"].value_counts().index[:6], 2):
+            if len({TREE.major(TYPE_OF[label]) for label in pair}) == 2:
+                table = ra.annotate(with_doublets(cells, "published", *pair), "group")
+                simulated.append(table[table["cluster"] == "doublets"])
+    for what, tables in (("Simulated doublets", simulated), ("Published groups", published)):
+        table = pd.concat(tables, ignore_index=True)
+        print(f"{what}\n{pd.crosstab(table['confidence'], table['mixed_with'] != '')}\n")
+
+
 def report(cells):
     for measure in ("type_right", "subtype_right"):
         shares = cells.pivot_table(measure, "set", "way", margins=True, sort=False)
@@ -106,3 +125,4 @@ def report(cells):
 if __name__ == "__main__":
     quieten()
     report(name_all())
+    doublets()

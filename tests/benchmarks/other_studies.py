@@ -5,7 +5,7 @@
 The cells are sample data of public packages. The first run fetches them into FOLDER, and needs
 pip and micromamba. The names and TFs below are model-labelled from the literature, and were
 written before any result was seen. A setting that is chosen with a study in view ends its use as a
-test, as it has for the names of Usoskin's cells.
+test; docs/evidence.md says where that has happened.
 """
 
 import subprocess

@@ -58,6 +58,7 @@ def annotate(
     supporting ``markers``, the ``runner_up`` with its score and markers, the ``subtype``, the
     ``confidence`` and ``subtype_confidence`` (high, medium, low or none), and the kinds of
     ``evidence``. Where no major type is named, the runner-up is the one that came nearest.
+    ``mixed_with`` is a second type whose genes the cluster shows too, as doublets do.
     """
     data = filtered(cells, layer=layer, scale=scale, species=species, db=db, threads=threads)
     groups = groups_of(data, clusters)
@@ -101,7 +102,12 @@ def _subtype_column(cells: AnnData) -> str:
 def _report(table: pd.DataFrame, column: str) -> None:
     named = table[table["cell_type"] != UNKNOWN]
     note(f"Named {len(named):,} of {len(table):,} clusters{where_written('cell_type', column)}.")
-    if len(unsure := named[named["confidence"] == "low"]):
+    is_mixed = named["mixed_with"] != ""
+    if len(mixed := named[is_mixed]):
+        both = mixed["cell_type"] + " with " + mixed["mixed_with"]
+        calls = "cluster " + mixed["cluster"].astype(str) + " (" + both + ")"
+        warn(f"Possible doublets, with the genes of two types: {examples(calls, 10, width=200)}.")
+    if len(unsure := named[(named["confidence"] == "low") & ~is_mixed]):
         is_close = unsure["runner_up_score"] >= CLOSE_CALL * unsure["score"]
         rivals = (", perhaps " + unsure["runner_up"]).where(is_close, "")
         calls = (

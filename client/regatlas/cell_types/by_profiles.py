@@ -4,6 +4,7 @@ import numpy as np
 
 from regatlas.cell_types.methods.cluster_means import ClusterMeans
 from regatlas.cell_types.methods.confidence import CLEAR_LEAD
+from regatlas.cell_types.methods.doublets import second_types
 from regatlas.cell_types.methods.marker_matches import LEAST_FRACTION, contrasts
 from regatlas.cell_types.methods.naming import Finding, Name, Namer
 from regatlas.cell_types.type_profiles import TypeProfiles
@@ -25,10 +26,13 @@ def by_profiles(profiles: TypeProfiles, means: ClusterMeans, tissues: list[str])
         namer = Namer.guessing_tissues(evidence, means.sizes, are_mixtures=are_mixtures)
     raised = np.zeros(means.linear.shape)
     raised[:, means.kept] = contrasts(means.log) * (means.fraction >= LEAST_FRACTION)
+    names = [namer.name(cluster) for cluster in range(len(raised))]
+    seconds = second_types(evidence, [name.cell_type for name in names], means.sizes)
     found = []
-    for cluster, own in enumerate(raised):
-        name = namer.name(cluster)
-        if _rests_on_free_rna(profiles, name, means.own_genes[cluster]):
+    for name, second, own, own_genes in zip(names, seconds, raised, means.own_genes, strict=True):
+        if second:
+            name = name.mixed(second)
+        elif _rests_on_free_rna(profiles, name, own_genes):
             name = name.withdrawn()
         support = _support(profiles, name.subtype or name.cell_type, own)
         found.append(Finding(name, support, _support(profiles, name.runner_up, own)))

@@ -8,7 +8,7 @@ ANNOTATE = ResultType(
     {
         "clusters": (
             "cluster cell_type n_cells score markers runner_up runner_up_score runner_up_markers "
-            "subtype confidence subtype_confidence evidence"
+            "subtype confidence subtype_confidence evidence mixed_with"
         ),
         "subtype_marks": "*",
     },

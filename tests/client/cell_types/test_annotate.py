@@ -9,7 +9,7 @@ from scipy import stats
 
 import regatlas as ra
 from published_types import TYPE_OF, is_within, share_right
-from simulations import planted_cells
+from simulations import planted_cells, with_doublets
 
 FAILING = Path(__file__).parents[2] / "data/failing"
 
@@ -45,6 +45,17 @@ def test_published_cells_are_named_from_the_atlas(reference_data, name, tissue):
     ra.cluster(cells)
     ra.annotate(cells, tissue=tissue)
     assert share_right(cells.obs["cell_type"], cells.obs["regatlas_cell_type"]) > 0.9
+
+
+def test_a_cluster_of_simulated_doublets_is_pointed_out(pancreas, tmp_path):
+    cells = with_doublets(pancreas, "cell_type", "beta", "ductal")
+    with pytest.warns(ra.RegatlasWarning) as warned:
+        table = ra.annotate(cells, "group").set_index("cluster")
+    assert any("doublets (Beta cells with Ductal cells)" in str(each.message) for each in warned)
+    assert table.index[table["mixed_with"] != ""].tolist() == ["doublets"]
+    assert table.loc["doublets", "confidence"] == "low"
+    ra.report(cells, tmp_path / "report.html", clusters="group")
+    assert "perhaps doublets with Ductal cells" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def names_of(cells, clusters, **options):

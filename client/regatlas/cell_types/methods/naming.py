@@ -39,6 +39,14 @@ class Name:
     subtype_confidence: Confidence = "none"
     runner_up: str = ""
     runner_up_score: float = np.nan
+    mixed_with: str = ""
+
+    def mixed(self, second_type: str) -> "Name":
+        """For a cluster that shows another type's genes too."""
+        of_subtype = less_sure(self.subtype_confidence, "low")
+        return replace(
+            self, confidence="low", subtype_confidence=of_subtype, mixed_with=second_type
+        )
 
     def withdrawn(self) -> "Name":
         """``unknown``, with this name as the one that came nearest."""

@@ -28,7 +28,10 @@ def cluster_table(findings: Findings) -> pd.DataFrame:
     has the subtype unless that is unsure, when it stands under ``perhaps``. The ``confidence`` is
     that of the name in the title.
     """
-    table = findings.summary.set_index("cluster", drop=False).rename_axis(None).assign(perhaps="")
+    table = findings.summary.set_index("cluster", drop=False).rename_axis(None)
+    table = table.assign(perhaps="", mixed_with="")
+    if findings.types is not None and "mixed_with" in findings.types:
+        table.update(findings.types.set_index("cluster")["mixed_with"])
     title = kind = table["cluster"]
     if findings.is_clustered or all(name.isdigit() for name in title):
         name = table["cell_type"]
