@@ -45,6 +45,10 @@ FUNCTIONS = {
     "compare_patients": lambda cells: ra.compare_patients(cells, **PAIR),
     "inactivation_frequency": ra.inactivation_frequency,
     "compare": lambda cells: ra.compare(cells, **PAIR),
+    "compare_by_type": ra.compare_by_type,
+    "programmes": ra.programmes,
+    "change_of_mix": ra.change_of_mix,
+    "compare_genes": lambda cells: ra.compare_genes(cells, **PAIR),
     "skew_test": ra.skew_test,
     "monte_carlo": ra.monte_carlo,
     "explain": lambda cells: ra.explain(cells, "CDX2"),
@@ -55,6 +59,8 @@ FUNCTIONS = {
     "pl.dendrogram": ra.pl.dendrogram,
     "cluster(consensus)": lambda cells: ra.cluster(cells, method="consensus"),
     "cluster(tight)": lambda cells: ra.cluster(cells, method="tight"),
+    "cluster(sample)": lambda cells: ra.cluster(cells, sample="donor"),
+    "cluster_makeup": ra.cluster_makeup,
     "cluster": ra.cluster,
     "cluster_significance": ra.cluster_significance,
     "gap_statistic": ra.gap_statistic,
@@ -82,6 +88,7 @@ FUNCTIONS |= {f"pl.{name}": plot for name, plot in PLOTS.items()}
 COMMANDS = [
     "score --tissue colon",
     "compare --tissue colon --by condition --reference a --sample donor",
+    "compare-genes --by condition --reference a --sample donor",
     "specificity --tissue colon --by cell_type",
     "map --tissue colon",
     "suggest-tissue",
@@ -92,8 +99,10 @@ COMMANDS = [
     "signatures --clusters cell_type",
     "drivers --clusters cell_type",
     "run --tissue colon",
+    "run --by condition --sample donor",
 ]
 QUERIES = ["--help", "tissues", "info", "regulons lung", "regulators SFTPC", "markers"]
+QUERIES += ["grades", "cell-types"]
 
 
 def labelled_cells(source):
@@ -154,7 +163,7 @@ def main(folder, *sources):
             name, *options = line.split()
             output = Path(folder, "sweep" if name == "run" else "sweep.csv")
             taken, peak = command(name, path, *options, "-o", output)
-            print(f"  regatlas {name:24}{taken:6.2f} s {peak:6,.0f} MB", flush=True)
+            print(f"  regatlas {line[:40]:42}{taken:6.2f} s {peak:6,.0f} MB", flush=True)
 
 
 if __name__ == "__main__":
