@@ -28,19 +28,13 @@ def cluster_table(findings: Findings) -> pd.DataFrame:
     has the subtype unless that is unsure, when it stands under ``perhaps``. The ``confidence`` is
     that of the name in the title.
     """
-    table = findings.summary.set_index("cluster", drop=False).rename_axis(None)
-    table = table.assign(perhaps="", mixed_with="")
-    if findings.types is not None and "mixed_with" in findings.types:
-        table.update(findings.types.set_index("cluster")["mixed_with"])
+    table = findings.summary.set_index("cluster", drop=False).rename_axis(None).assign(perhaps="")
     title = kind = table["cluster"]
     if findings.is_clustered or all(name.isdigit() for name in title):
-        name = table["cell_type"]
-        if findings.types is not None and "subtype" in findings.types:
-            of_subtype = findings.types.set_index("cluster")["subtype_confidence"].reindex(title)
-            is_sure = of_subtype.isin(["high", "medium"])
-            name = name.mask(is_sure, table["subtype"])
-            table["perhaps"] = table["subtype"].mask(is_sure, "")
-            table["confidence"] = table["confidence"].mask(is_sure, of_subtype)
+        is_sure = table["subtype_confidence"].isin(["high", "medium"])
+        name = table["cell_type"].mask(is_sure, table["subtype"])
+        table["perhaps"] = table["subtype"].mask(is_sure, "")
+        table["confidence"] = table["confidence"].mask(is_sure, table["subtype_confidence"])
         is_named = name.notna() & ~name.isin(["", UNKNOWN])
         title = (title + ": " + name).where(is_named, "Cluster " + title)
         kind = table["cell_type"].where(is_named, title)

@@ -34,7 +34,7 @@ NAMES_SHOWN = 6  # What fits on a line of the summary.
 LEAST_BODY_ACTIVITY = 3
 _STEPS = (READ, PREPROCESS, SCORE, CLUSTER, ANNOTATE, SIGNATURES, DRIVERS, COMPARE, COMPARE_GENES)
 _EVIDENCE = ["score", "markers", "runner_up", "runner_up_score", "runner_up_markers"]
-_CERTAINTY = ["subtype", "confidence"]
+_CERTAINTY = ["subtype", "confidence", "subtype_confidence", "mixed_with"]
 
 
 class Findings:
