@@ -52,6 +52,10 @@ def _soup_pool(expression: Expression, n_genes: IntArray, typical: float) -> csr
         if is_thin.sum() < droplets.SMALLEST_POOL:
             continue
         pool = pool[is_thin]
+        if (
+            totals(pool, axis=0).max() < droplets.LEAST_IN_POOL
+        ):  # Anything would fit so vague a soup.
+            continue
         mean_cell = totals(_some(expression, n_genes * is_cell, POOLED_CELLS), axis=0)
         signs = [
             np.median(totals(pool)) < droplets.FEWEST_MOLECULES,

@@ -62,6 +62,13 @@ def test_empty_droplets_go_and_shallow_types_stay(real, soup):
     assert are_empty(cells).tolist() == [False] * (cells.n_obs - len(empty)) + [True] * len(empty)
 
 
+def test_a_few_stray_reads_are_no_soup_that_cells_could_resemble(reference_data):
+    blood = ra.read(reference_data / "cells/pbmc3k.h5ad")[:300]
+    strays = drawn(np.ones(blood.n_vars), [4] * 600)
+    cells = stacked((blood.X.toarray(), blood.var_names), strays)
+    assert are_empty(cells).tolist() == [False] * 300 + [True] * 600
+
+
 @pytest.mark.parametrize("form", ["counts", "log", "file"])
 def test_a_raw_matrix_scores_as_the_filtered_one(real, form, tmp_path, monkeypatch):
     network = random_network(real[1])

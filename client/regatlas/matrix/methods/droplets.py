@@ -27,7 +27,7 @@ CELL_EVIDENCE = 20.0  # ln of a likelihood ratio; by chance rarer still.
 # A barcode that is so many standard deviations, or times, above the usual empty droplet is a cell
 # whatever its profile, from the number of molecules on that Cell Ranger also asks of a cell.
 PLATEAU_DEVIATIONS, PLATEAU_FOLD, LEAST_LIKE_SOUP = 4, 10, 500
-_LEAST_IN_POOL = 10  # molecules, for a gene's share to be known; rarer genes count as one
+LEAST_IN_POOL = 10  # molecules, for a gene's share to be known; rarer genes count as one
 _KINDS, _ROUNDS = 16, 6  # of the rough sorting of cells into kinds
 _PRIOR_MOLECULES = 2000  # of soup in each kind's profile, so that no share is zero
 _SIMULATIONS = 200
@@ -86,7 +86,7 @@ class Soup:
     """The profile of a pool of empty droplets, and how likely a barcode is to be drawn from it."""
 
     def __init__(self, pool: csr_matrix, deepest: int) -> None:
-        is_common = totals(pool, axis=0) >= _LEAST_IN_POOL
+        is_common = totals(pool, axis=0) >= LEAST_IN_POOL
         bins = np.cumsum(is_common) * is_common
         self._binning = csr_matrix((np.ones(len(bins)), (np.arange(len(bins)), bins)))
         counts = totals(pool @ self._binning, axis=0) + 0.5
