@@ -2,7 +2,7 @@
 
     REGATLAS_REFERENCE_DATA=FOLDER python tests/benchmarks/like_with_like.py [PART ...]
 
-The parts are mix, held_out, technique, genes, donors and real. Changes of mix, of the genes
+The parts are mix, held_out, technique, soups, genes, donors and real. Changes of mix, of the genes
 measured and of ambient RNA are simulated on real cells, which are otherwise split at random.
 """
 
@@ -108,6 +108,16 @@ def technique():
         show(f"{name}, 10% of even and of skewed soup in b", soups)
 
 
+def soups():
+    """Ten soups in which other types shed most. The control was chosen on other seeds."""
+    names = "pbmc3k", "vangalen2019_healthy_marrow"
+    sets = {"pancreas": ra.read(regatlas_data.DEMO_CELLS)} | {name: read(name) for name in names}
+    for name, cells in sets.items():
+        cases = (with_soup(halves(cells, seed), 0.1, seed, skew=1) for seed in range(10, 20))
+        found = [calls(compared(unlabelled(each), sample="donor")) for each in cases]
+        print(f"{name}, skewed soups in b, types found, 4 + 4 donors: {found}", flush=True)
+
+
 def genes():
     """``compare_genes`` in each of the authors' types."""
     names = "pbmc3k", "vangalen2019_healthy_marrow", "zheng2017_pbmc_sorted"
@@ -175,6 +185,6 @@ def real():
 
 if __name__ == "__main__":
     quieten()
-    parts = {part.__name__: part for part in (mix, held_out, technique, genes, donors, real)}
+    parts = {part.__name__: part for part in (mix, held_out, technique, soups, genes, donors, real)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -97,13 +97,15 @@ class DrawnCells:
         counts = recognise(sparse.csr_matrix((1, 1)), "counts")
         return self._with(thread_map(read, self.blocks, self.threads), counts)
 
-    def with_reads(self, n_reads: IntArray, profile: FloatArray, seed: int) -> "DrawnCells":
-        """Each cell with so many more reads, of genes drawn from this profile."""
+    def with_reads(self, n_reads: IntArray, profiles: FloatArray, seed: int) -> "DrawnCells":
+        """With more reads: ``n_reads`` is profiles × cells, and ``profiles`` have the genes."""
 
         def added(rows: tuple[int, int]) -> Block:
-            rng = np.random.default_rng([seed, rows[0]])
-            more = drawn_reads(n_reads[slice(*rows)], profile, rng)
-            return from_matrix(self.matrix.rows(*rows).to_csr() + more)
+            rng, counts = np.random.default_rng([seed, rows[0]]), self.matrix.rows(*rows).to_csr()
+            for own, profile in zip(n_reads[:, slice(*rows)], profiles, strict=True):
+                if own.any():
+                    counts = counts + drawn_reads(own, profile, rng)
+            return from_matrix(counts)
 
         return self._with(thread_map(added, self.matrix.ranges(), self.threads), self.scale)
 

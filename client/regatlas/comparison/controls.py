@@ -16,7 +16,7 @@ from regatlas.comparison.methods.unmeasured import unmeasured
 from regatlas.comparison.question import Question
 from regatlas.errors import InputError, counted, examples
 from regatlas.notes import note, warn
-from regatlas.numeric.arrays import FloatArray, IntArray
+from regatlas.numeric.arrays import IntArray
 from regatlas.stats.labels import crossed, members_of
 
 DEPTH_NOTES = {
@@ -32,13 +32,6 @@ def lacking_genes(names: pd.Index) -> str:
     return (
         f"Left out {counted(len(names), 'gene')} that one side lacks altogether, as after joining "
         f"tables of different genes: {examples(names)}."
-    )
-
-
-def unequal_soup(shares: FloatArray) -> str:
-    return (
-        f"Ambient RNA differs between the sides by {shares.max() / (1 + shares.max()):.0%} of the "
-        "reads. As much was added to the cleaner side."
     )
 
 
@@ -121,14 +114,16 @@ class Controls:
         groups = self._groups(self.layout.condition * shape[1] + self.types, counts)
         groups.resize(shape[0] * shape[1], groups.shape[1])
         reads = summed(counts.expression, groups, as_given).reshape(*shape, -1)
-        shares = soup_to_add(reads)
-        if not shares.any():
+        soups = soup_to_add(reads)
+        if not (shares := soups.sum(axis=1)).any():
             return counts
-        self.remarks.add(unequal_soup(shares))
-        expected: FloatArray = np.zeros(len(depth))
-        expected[self.places] = shares[self.layout.condition] * depth[self.places]
-        soup = reads.sum(axis=(0, 1)) / reads.sum()
-        return counts.with_reads(self.rng.poisson(expected), soup, self.question.seed)
+        self.remarks.add(
+            f"Ambient RNA differs between the sides by {shares.max() / (1 + shares.max()):.0%} of "
+            "the reads. As much was added to the cleaner side."
+        )
+        condition, n_reads = self.layout.condition, np.zeros((len(soups), len(depth)), np.int32)
+        n_reads[condition, self.places] = self.rng.poisson(shares[condition] * depth[self.places])
+        return counts.with_reads(n_reads, soups, self.question.seed)
 
     def _groups(self, codes: IntArray, cells: DrawnCells) -> sparse.csr_matrix:
         """Groups × drawn cells: 1 for a member."""

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from regatlas.arguments.documentation import documented
 from regatlas.atlas.opening import Database
-from regatlas.comparison.controls import lacking_genes, unequal_soup
+from regatlas.comparison.controls import lacking_genes
 from regatlas.comparison.counts import count_reader, summed
 from regatlas.comparison.layout import (
     MOST_OUTCOMES_TOLD,
@@ -21,7 +21,12 @@ from regatlas.comparison.layout import (
     lay_out,
     untested,
 )
-from regatlas.comparison.methods.ambient import DEEPEST_DROPLET, may_be_soup, soup_to_add
+from regatlas.comparison.methods.ambient import (
+    DEEPEST_DROPLET,
+    change_may_be_soup,
+    excess_soup,
+    may_be_soup,
+)
 from regatlas.comparison.methods.design import Units, replicated_units
 from regatlas.comparison.methods.matching import NAMES_TYPES, told_by
 from regatlas.comparison.methods.unmeasured import unmeasured
@@ -39,7 +44,7 @@ from regatlas.matrix import Expression
 from regatlas.matrix.filtered import filtered
 from regatlas.matrix.methods.scale import ScaleOption
 from regatlas.notes import note, warn
-from regatlas.numeric.arrays import FloatArray, IntArray
+from regatlas.numeric.arrays import BoolArray, FloatArray, IntArray
 from regatlas.results.comparison import COMPARE_GENES
 from regatlas.stats.fdr import benjamini_hochberg
 from regatlas.stats.labels import crossed, group_means, membership
@@ -119,10 +124,10 @@ def compare_genes(
         warn(lacking_genes(names[lacking]))
         counts, names = counts[:, ~lacking], names[~lacking]
     columns = covariate_columns(cells, question.covariates, layout.rows)
-    is_soup = np.zeros((condition.max() + 1, stratum.max() + 1, len(names)), bool)
+    reads = _by_side(counts, condition, stratum)
+    is_soup, excess = np.zeros(reads.shape, bool), np.zeros_like(reads[:, 0])
     if counts.sum() / len(layout.rows) <= DEEPEST_DROPLET and _strata_are_types(cells, layout):
-        counts = _with_equal_soup(counts, condition, stratum)
-        is_soup = may_be_soup(_by_side(counts, condition, stratum))
+        is_soup, excess = may_be_soup(reads), excess_soup(reads)
 
     tables, failed, left_out = [], [], np.zeros(len(names))
     for sides in layout.contrasts(question):
@@ -130,9 +135,11 @@ def compare_genes(
             units, libraries, model = _libraries(sides, layout, counts, columns, min_cells)
             wanted = worth_testing(libraries, min(*units.sizes, max(len(libraries) // 2, 2)))
             own = np.unique(layout.unit[sides.members])
-            ambient = wanted & is_soup[np.unique(condition[own]), stratum[own[0]]].all(axis=0)
-            wanted &= ~ambient
-            table = _tested(libraries[:, wanted], names[wanted], units, model, alpha)
+            at = np.unique(condition[own]), stratum[own[0]]
+            rates = reads[at] / reads[at].sum(axis=1, keepdims=True)
+            ambient = wanted & (is_soup[at].all(axis=0) | change_may_be_soup(rates, excess[at[0]]))
+            is_own = ~ambient[wanted]
+            table = _tested(libraries[:, wanted], names[wanted], is_own, units, model, alpha)
             tables.append(table.assign(**sides.names))
             left_out += libraries.sum(axis=0) * ambient
         except UntestableError as error:
@@ -177,7 +184,7 @@ def _strata_are_types(cells: AnnData, layout: CellLayout) -> bool:
     types = pd.factorize(cells.obs[USUAL_TYPES].iloc[layout.rows], use_na_sentinel=False)[0]
     strata, nothing = layout.stratum, np.zeros_like(types)
     alike = max(told_by(types, strata, nothing), told_by(strata, types, nothing))
-    return not types.any() or alike > NAMES_TYPES
+    return alike > NAMES_TYPES
 
 
 def _by_side(counts: FloatArray, condition: IntArray, stratum: IntArray) -> FloatArray:
@@ -185,15 +192,6 @@ def _by_side(counts: FloatArray, condition: IntArray, stratum: IntArray) -> Floa
     reads = np.zeros((condition.max() + 1, stratum.max() + 1, counts.shape[1]))
     np.add.at(reads, (condition, stratum), counts)
     return reads
-
-
-def _with_equal_soup(counts: FloatArray, condition: IntArray, stratum: IntArray) -> FloatArray:
-    shares = soup_to_add(_by_side(counts, condition, stratum))
-    if not shares.any():
-        return counts
-    note(unequal_soup(shares))
-    expected = np.outer(shares[condition] * counts.sum(axis=1), counts.sum(axis=0) / counts.sum())
-    return counts + np.random.default_rng(0).poisson(expected)
 
 
 def _libraries(
@@ -220,12 +218,14 @@ def _libraries(
 
 
 def _tested(
-    counts: FloatArray, names: pd.Index, units: Units, model: Model, alpha: float
+    counts: FloatArray, names: pd.Index, is_own: BoolArray, units: Units, model: Model, alpha: float
 ) -> pd.DataFrame:
+    """A row for each gene that ``is_own``. The others help to normalise, which stays unbiased."""
     if len(names) < FEWEST_GENES or not counts.any(axis=1).all():
         raise UntestableError("its samples have too few reads")
     tests, level = voom(counts, library_sizes(counts), model)
-    padj, (low, high) = benjamini_hochberg(tests.pvalue), tests.interval(alpha)
+    padj, (low, high) = np.ones(len(names)), tests.interval(alpha)
+    padj[is_own] = benjamini_hochberg(tests.pvalue[is_own])
     table = pd.DataFrame(
         {
             "gene": names,
@@ -242,4 +242,4 @@ def _tested(
             "n_reference": units.sizes[0],
         }
     )
-    return table.iloc[np.argsort(-np.abs(tests.statistic), kind="stable")]
+    return table[is_own].iloc[np.argsort(-np.abs(tests.statistic[is_own]), kind="stable")]

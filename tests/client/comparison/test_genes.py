@@ -102,6 +102,18 @@ def test_ambient_rna_on_one_side_is_not_called(pancreas, capsys):
     assert "may be ambient RNA from other types" in capsys.readouterr().err
 
 
+def test_the_guard_against_soup_changes_no_fold(pancreas, monkeypatch):
+    cells = pancreas[pancreas.obs["cell_type"].isin(["acinar", "alpha", "beta", "ductal"])]
+    cells = with_soup(halves(cells[::2], 0), 0.1)
+    guarded = ra.compare_genes(cells, "condition", sample="donor").set_index(["within", "gene"])
+    monkeypatch.setattr("regatlas.comparison.genes.DEEPEST_DROPLET", 0)
+    plain = ra.compare_genes(cells, "condition", sample="donor").set_index(["within", "gene"])
+    assert len(guarded) < len(plain)
+    np.testing.assert_allclose(
+        guarded["log2_fold_change"], plain["log2_fold_change"][guarded.index]
+    )
+
+
 def test_strata_that_are_no_types_share_no_soup(pancreas, capsys):
     """A simulated response: 200 genes rise 20-fold, from a level that differs between the types."""
     cells = halves(pancreas[pancreas.obs["cell_type"].isin(["alpha", "beta"])][::3], 0)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regatlas.matrix.methods.blocks import Block, from_csr
+from regatlas.matrix.methods.blocks import Block, from_csr, from_matrix
 from regatlas.matrix.methods.sampling import ranks_within
 from regatlas.numeric.arrays import FloatArray, IntArray
 from regatlas.numeric.parallel import kernel
@@ -34,6 +34,7 @@ def common_depths(
 
 def thinned(counts: Block, share: FloatArray, seeds: IntArray) -> Block:
     """Keep each read of a cell with the probability ``share``. A fraction counts as one read."""
+    counts = from_matrix(counts.to_csr())  # Sorted, or the draw would depend on the file's order.
     data, columns = np.empty(len(counts.data), np.float32), np.empty(len(counts.data), np.int32)
     starts = np.zeros(len(counts.starts), np.int64)
     _thin(counts, share, seeds, data, columns, starts)

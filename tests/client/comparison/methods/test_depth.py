@@ -50,3 +50,16 @@ def test_only_large_units_are_cut(rng):
     drawn = draw_cells(unit, 1030, rng)
     assert np.bincount(unit[drawn]).tolist() == [30, 500, 500]
     assert (np.diff(drawn) > 0).all()
+
+
+def test_thinning_does_not_depend_on_the_order_in_which_genes_are_stored():
+    counts = sparse.csr_matrix(np.random.default_rng(0).poisson(2, (5, 50)).astype(np.float32))
+    backwards = counts[:, ::-1]
+    backwards.sort_indices()
+    unsorted = sparse.csr_matrix((backwards.data, 49 - backwards.indices, backwards.indptr))
+    assert not unsorted.has_sorted_indices
+    first, second = (
+        thinned(from_matrix(each), np.full(5, 0.5), np.arange(5)).to_csr().toarray()
+        for each in (counts, unsorted)
+    )
+    np.testing.assert_array_equal(first, second)
