@@ -25,7 +25,7 @@ from regatlas.numeric.parallel import thread_count
 from regatlas_builder.inference.methods.parameters import Parameters
 from regatlas_builder.inference.methods.regulons import infer_regulons
 from regatlas_builder.inference.methods.sums import Samples, add_up
-from regatlas_builder.inference.paper import Selection
+from regatlas_builder.inference.paper import TissueSelection
 from regatlas_builder.recipe import Collection
 
 R_SECONDS = 220
@@ -45,7 +45,7 @@ def in_memory(values, genes, tissues, tfs, stability):
     with threadpool_limits(1):
         sums = add_up([(samples, None)], pd.Index(tfs), 0.25, threads)
         edges = infer_regulons(samples, sums, Parameters(stability=stability), threads)
-        Selection(Collection(expression="values")).of(sums, edges)
+        TissueSelection(Collection(expression="values")).of(sums, edges)
     return time.perf_counter() - start, sums
 
 
