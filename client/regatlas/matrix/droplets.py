@@ -52,15 +52,14 @@ def _soup_pool(expression: Expression, n_genes: IntArray, typical: float) -> csr
         if is_thin.sum() < droplets.SMALLEST_POOL:
             continue
         pool = pool[is_thin]
-        if (
-            totals(pool, axis=0).max() < droplets.LEAST_IN_POOL
-        ):  # Anything would fit so vague a soup.
+        of_genes = totals(pool, axis=0)
+        if of_genes.max() < droplets.LEAST_IN_POOL:  # Anything would fit so vague a soup.
             continue
         mean_cell = totals(_some(expression, n_genes * is_cell, POOLED_CELLS), axis=0)
         signs = [
             np.median(totals(pool)) < droplets.FEWEST_MOLECULES,
             in_pool.sum() * is_thin.mean() > is_cell.sum(),
-            droplets.affinity(totals(pool, axis=0), mean_cell) > droplets.LEAST_AFFINITY,
+            droplets.affinity(of_genes, mean_cell) > droplets.LEAST_AFFINITY,
         ]
         misfit = Soup(pool, 2 * most).misfit(pool)
         if sum(signs) >= 2 and np.median(misfit) < droplets.MOST_POOL_MISFIT:

@@ -33,9 +33,9 @@ def second_types(evidence: TypeEvidence, named: Sequence[str], sizes: IntArray) 
     found = []
     for cluster, own in enumerate(shown):
         is_larger = sizes >= sizes[cluster]
-        exceeds = are_apart & (own - shown >= TWICE_THE_LEVEL)
-        exceeds_pure = exceeds[is_larger & (types == types[cluster])].any(axis=0)
-        is_second = is_larger & (own >= LEAST_SHARE) & exceeds_pure
+        is_pure = is_larger & (types == types[cluster])
+        exceeds = are_apart[is_pure] & (own - shown[is_pure] >= TWICE_THE_LEVEL)
+        is_second = is_larger & (own >= LEAST_SHARE) & exceeds.any(axis=0)
         strongest = int(np.where(is_second, own, 0).argmax())
         found.append(named[strongest] if is_second.any() else "")
     return found

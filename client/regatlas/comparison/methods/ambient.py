@@ -51,15 +51,16 @@ def excess_soup(reads: FloatArray) -> FloatArray:
     excess = np.zeros((len(reads), len(soup)))
     for source, is_own, foreign in [(soup, soup > 0, FOREIGN), *of_types * ROUNDS]:
         genes = np.flatnonzero(is_own & (source * depths.max() >= FEWEST_SOUP_READS))
+        if len(genes) < FEWEST_MARKERS:
+            continue
         in_pure_soup = depths * source[genes]
         tells = (in_pure_soup >= FEWEST_SOUP_READS) & (profiles[:, genes] < foreign * source[genes])
         tells &= tells.sum(axis=0) > 1
         shares = (rates[:, :, genes] - excess[:, None, genes]) / source[genes]
         shares -= (shares * tells).sum(axis=0) / np.maximum(tells.sum(axis=0), 1)
-        if len(genes) >= FEWEST_MARKERS:
-            by_type = _weighted_medians(shares, np.sqrt(in_pure_soup) * tells)
-            is_judged = tells.sum(axis=2) >= FEWEST_MARKERS
-            excess += np.outer([*map(_agreed, by_type, is_judged)], source)
+        by_type = _weighted_medians(shares, np.sqrt(in_pure_soup) * tells)
+        is_judged = tells.sum(axis=2) >= FEWEST_MARKERS
+        excess += np.outer([*map(_agreed, by_type, is_judged)], source)
     is_clear = np.ptp(excess, axis=0).sum() >= LEAST_EXCESS
     return excess if is_clear else np.zeros(excess.shape)
 
